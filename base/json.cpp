@@ -1,0 +1,28 @@
+#include "base/json.h"
+
+namespace kronika {
+
+Json parse_json(std::string_view text, const Path& origin) {
+  constexpr int kMaxDepth = 64;
+  try {
+    Json value = Json::parse(text);
+    std::vector<std::pair<const Json*, int>> pending{{&value, 1}};
+    while (!pending.empty()) {
+      const auto [parent, depth] = pending.back();
+      pending.pop_back();
+      if (depth > kMaxDepth) throw Error("{}: nested deeper than {} levels", origin.string(), kMaxDepth);
+      for (const Json& child : *parent) {
+        if (child.is_structured()) pending.emplace_back(&child, depth + 1);
+      }
+    }
+    return value;
+  } catch (const Json::exception& failure) {
+    std::string_view what = failure.what();
+    what.remove_prefix(what.find("] ") + 2);
+    throw Error("{}: damaged or cut-short JSON: {}", origin.string(), what.substr(0, what.find("; last read")));
+  }
+}
+
+void write_json(const Path& path, const Json& value) { write_file_atomically(path, value.dump(2) + '\n'); }
+
+}  // namespace kronika

@@ -1,0 +1,15 @@
+#include "base/log.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace kronika {
+
+void log_line(std::string_view prefix, std::string_view text) {
+  const std::string line = fmt::format("{}{}{}\n", isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "", prefix, text);
+  std::fwrite(line.data(), 1, line.size(), stderr);  // a log that cannot be written must not end a run
+}
+
+}  // namespace kronika

@@ -1,0 +1,166 @@
+#include "base/options.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <strings.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+namespace kronika {
+namespace {
+
+template <class Number>
+Number parse_number(const std::string& text, const Bounds& bounds, std::string_view kind) {
+  std::string digits = text;
+  std::erase(digits, '_');  // 12_000, as in YAML and Python
+  Number value{};
+  const auto [end, failure] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  require<UsageError>(failure != std::errc::result_out_of_range, "{} is too large", text);
+  const auto real = static_cast<double>(value);
+  require<UsageError>(failure == std::errc() && end == digits.data() + digits.size() && std::isfinite(real),
+                      "\"{}\" is not {}", text, kind);
+  require<UsageError>(bounds.excludes_low ? real > bounds.low : real >= bounds.low, "must be {} {}, not {}",
+                      bounds.excludes_low ? "above" : "at least", bounds.low, text);
+  require<UsageError>(bounds.excludes_high ? real < bounds.high : real <= bounds.high, "must be {} {}, not {}",
+                      bounds.excludes_high ? "below" : "at most", bounds.high, text);
+  return value;
+}
+
+size_t edit_distance(std::string_view left, std::string_view right) {
+  std::vector<size_t> row(right.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : left) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t best = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (letter != right[i - 1] ? 1 : 0)});
+      diagonal = std::exchange(row[i], best);
+    }
+  }
+  return row.back();
+}
+
+YAML::Node load_yaml(const Path& file) {
+  try {
+    return YAML::Load(read_file(file));
+  } catch (const YAML::Exception& failure) {
+    throw UsageError("{}:{}: not valid YAML: {}", file.string(), failure.mark.line + 1, failure.msg);
+  }
+}
+
+}  // namespace
+
+namespace detail {
+
+void parse_value(const std::string& text, int& target, const Bounds& bounds) {
+  target = parse_number<int>(text, bounds, "a whole number");
+}
+
+void parse_value(const std::string& text, int64_t& target, const Bounds& bounds) {
+  target = parse_number<int64_t>(text, bounds, "a whole number");
+}
+
+void parse_value(const std::string& text, double& target, const Bounds& bounds) {
+  target = parse_number<double>(text, bounds, "a number such as 0.5 or 1e-3");
+}
+
+void parse_value(const std::string& text, bool& target, const Bounds& /*bounds*/) {
+  target = Options::choose(text, {"true", "false", "yes", "no"}) % 2 == 0;
+}
+
+void parse_value(const std::string& text, std::string& target, const Bounds& /*bounds*/) { target = text; }
+
+void parse_value(const std::string& text, Path& target, const Bounds& /*bounds*/) {
+  require<UsageError>(!text.empty(), "the path is empty");
+  target = text;
+}
+
+}  // namespace detail
+
+std::string Option::flag() const {
+  std::string name = "--" + key;
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+void Option::set(const std::string& text, std::string_view origin) {
+  try {
+    parse(text);
+  } catch (const UsageError& failure) {
+    throw UsageError("{}: {}", origin, failure.what());
+  }
+  given = true;
+}
+
+Option& Option::required() {
+  is_required = true;
+  return *this;
+}
+
+Option& Option::positional() {
+  is_positional = true;
+  return *this;
+}
+
+Option& Option::with_letter(char short_flag) {
+  letter = short_flag;
+  return *this;
+}
+
+void Options::read_yaml(const Path& file) {
+  const YAML::Node root = load_yaml(file);
+  require<UsageError>(root.IsMap(), "{}: expected lines of the form \"key: value\"", file.string());
+  std::vector<std::string> keys;
+  for (const Option& option : options_) keys.push_back(option.key);
+
+  std::set<std::string> seen;
+  for (const auto& entry : root) {
+    const std::string origin =
+        fmt::format("{}:{}: {}", file.string(), entry.first.Mark().line + 1, entry.first.Scalar());
+    std::string key = entry.first.Scalar();
+    std::ranges::transform(key, key.begin(), [](unsigned char c) { return c == '-' ? '_' : std::tolower(c); });
+    const auto option = std::ranges::find(options_, key, &Option::key);
+    if (option == options_.end()) throw UsageError("{}: unknown key{}", origin, suggestion(key, keys));
+    require<UsageError>(seen.insert(key).second, "{}: the key is given twice", origin);
+    if (option->given) continue;
+
+    const auto set = [&](const YAML::Node& value) {
+      require<UsageError>(value.IsScalar(), "{}: expected one value", origin);
+      option->set(value.Scalar(), origin);
+    };
+    if (option->is_list && entry.second.IsSequence()) {
+      std::for_each(entry.second.begin(), entry.second.end(), set);
+    } else {
+      set(entry.second);
+    }
+  }
+}
+
+void Options::check_required() const {
+  for (const Option& option : options_) {
+    require<UsageError>(option.given || !option.is_required, "{} is missing ({})",
+                        option.is_positional ? option.key : option.flag(), option.help);
+  }
+}
+
+size_t Options::choose(const std::string& text, const std::vector<std::string>& names) {
+  const auto found =
+      std::ranges::find_if(names, [&](const std::string& name) { return strcasecmp(name.c_str(), text.c_str()) == 0; });
+  require<UsageError>(found != names.end(), "\"{}\" is not one of {}", text, fmt::join(names, ", "));
+  return found - names.begin();
+}
+
+std::string Options::suggestion(std::string_view text, const std::vector<std::string>& names) {
+  const auto distance = [text](const std::string& name) { return edit_distance(text, name); };
+  const auto nearest = std::ranges::min_element(names, {}, distance);
+  if (nearest == names.end() || distance(*nearest) > 1 + nearest->size() / 5) return "";
+  return fmt::format("; did you mean {}?", *nearest);
+}
+
+std::string Options::joined(const std::vector<std::string>& names) { return fmt::to_string(fmt::join(names, "|")); }
+
+}  // namespace kronika

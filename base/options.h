@@ -1,0 +1,156 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+
+namespace kronika {
+
+/// The interval that a number must lie in.
+struct Bounds {
+  double low = -std::numeric_limits<double>::infinity();
+  double high = std::numeric_limits<double>::infinity();
+  bool excludes_low = false;
+  bool excludes_high = false;
+};
+constexpr Bounds kPositive{.low = 0, .excludes_low = true};
+constexpr Bounds kNotNegative{.low = 0};
+constexpr Bounds kBelowOne{.low = 0, .high = 1, .excludes_high = true};
+
+/// One setting, bound to a variable. Its key `learning_rate` is also the flag `--learning-rate`.
+struct Option {
+  std::string key;
+  std::string help;
+  std::string type;  // for help: "N", "X", "PATH", "cpu|cuda"; empty for a switch
+  bool is_list = false;
+  bool is_required = false;
+  bool is_positional = false;
+  char letter = 0;
+  bool given = false;
+  /// Stores a value, or appends it to a list. A wrong one is a UsageError.
+  std::function<void(const std::string&)> parse;
+  /// The value in the form that `parse` reads; nothing if it is unset or a list.
+  std::function<std::optional<std::string>()> show;
+
+  std::string flag() const;
+  /// `origin` starts the error for a wrong value, as in "run.yaml:3: seed".
+  void set(const std::string& text, std::string_view origin);
+  Option& required();
+  Option& positional();
+  Option& with_letter(char short_flag);
+};
+
+namespace detail {
+void parse_value(const std::string& text, int& target, const Bounds& bounds);
+void parse_value(const std::string& text, int64_t& target, const Bounds& bounds);
+void parse_value(const std::string& text, double& target, const Bounds& bounds);
+void parse_value(const std::string& text, bool& target, const Bounds& bounds);
+void parse_value(const std::string& text, std::string& target, const Bounds& bounds);
+void parse_value(const std::string& text, Path& target, const Bounds& bounds);
+
+/// How a variable holds its values: one, perhaps one, or a list.
+template <class Target>
+struct Holder {
+  using Value = Target;
+  static void store(Target& target, Value value) { target = std::move(value); }
+  static const Value* held(const Target& target) { return &target; }
+};
+template <class Element>
+struct Holder<std::optional<Element>> {
+  using Value = Element;
+  static void store(std::optional<Element>& target, Value value) { target = std::move(value); }
+  static const Value* held(const std::optional<Element>& target) { return target ? &*target : nullptr; }
+};
+template <class Element>
+struct Holder<std::vector<Element>> {
+  using Value = Element;
+  static void store(std::vector<Element>& target, Value value) { target.push_back(std::move(value)); }
+  static const Value* held(const std::vector<Element>& /*target*/) { return nullptr; }
+};
+}  // namespace detail
+
+/// The settings of a command, declared once for the command line, YAML files and help. The variables must outlive it;
+/// their values at that point are the defaults.
+class Options {
+ public:
+  /// A number, switch, string or path; or an optional or a vector of one.
+  template <class Target>
+  Option& add(std::string key, Target& target, std::string help, Bounds bounds = {}) {
+    using Value = detail::Holder<Target>::Value;
+    const char* type = std::is_same_v<Value, bool>     ? ""
+                       : std::is_integral_v<Value>     ? "N"
+                       : std::is_same_v<Value, double> ? "X"
+                       : std::is_same_v<Value, Path>   ? "PATH"
+                                                       : "TEXT";
+    return bind(
+        std::move(key), target, std::move(help), type,
+        [bounds](const std::string& text) {
+          Value value{};
+          detail::parse_value(text, value, bounds);
+          return value;
+        },
+        [](const Value& value) {
+          if constexpr (std::is_arithmetic_v<Value>) {
+            return detail::format_message("{}", fmt::make_format_args(value));
+          } else {
+            return std::string(value);
+          }
+        });
+  }
+
+  /// One of a few values, each known by its `name_of`, in any letter case.
+  template <class Target, class Value = detail::Holder<Target>::Value>
+  Option& add_choice(std::string key, Target& target, std::string help, std::initializer_list<Value> choices) {
+    std::vector<std::string> names;
+    for (const Value& value : choices) names.emplace_back(name_of(value));
+    return bind(
+        std::move(key), target, std::move(help), joined(names),
+        [names, values = std::vector(choices)](const std::string& text) { return values[choose(text, names)]; },
+        [](const Value& value) { return std::string(name_of(value)); });
+  }
+
+  /// A value with a syntax of its own: `parse(text)` returns it and `show(value)` writes it.
+  template <class Target, class Parse, class Show>
+  Option& bind(std::string key, Target& target, std::string help, std::string type, Parse parse, Show show) {
+    using Holder = detail::Holder<Target>;
+    return options_.emplace_back(
+        Option{.key = std::move(key),
+               .help = std::move(help),
+               .type = std::move(type),
+               .is_list = std::is_same_v<Target, std::vector<typename Holder::Value>>,
+               .parse = [&target, parse](const std::string& text) { Holder::store(target, parse(text)); },
+               .show = [&target, show]() -> std::optional<std::string> {
+                 const auto* value = Holder::held(target);
+                 return value != nullptr ? std::optional<std::string>(show(*value)) : std::nullopt;
+               }});
+  }
+
+  /// Sets the options that are not `given` yet from a YAML file of keys and values. An unknown key is an error.
+  void read_yaml(const Path& file);
+  /// Throws for a required option that is not given.
+  void check_required() const;
+
+  std::deque<Option>& all() { return options_; }
+  const std::deque<Option>& all() const { return options_; }
+
+  /// The index of `text` among `names`, in any letter case; else a UsageError that lists them.
+  static size_t choose(const std::string& text, const std::vector<std::string>& names);
+  /// "; did you mean X?" if one of `names` is a slip away from `text`, else "".
+  static std::string suggestion(std::string_view text, const std::vector<std::string>& names);
+
+ private:
+  static std::string joined(const std::vector<std::string>& names);
+
+  std::deque<Option> options_;
+};
+
+}  // namespace kronika

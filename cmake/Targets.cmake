@@ -1,0 +1,27 @@
+# What every target shares: the include root, the build's facts and the warnings.
+add_library(kronika_options INTERFACE)
+target_include_directories(kronika_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(kronika_options INTERFACE
+  KRONIKA_VERSION="${PROJECT_VERSION}" KRONIKA_CUDA=$<BOOL:${KRONIKA_CUDA}>)
+target_compile_options(kronika_options INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${KRONIKA_WARNINGS_AS_ERRORS})
+
+# kronika_library(NAME [SOURCES glob...] [EXCLUDE regex] [PUBLIC target...] [PRIVATE target...])
+# The static library kronika_NAME, by default from the source files of the current folder.
+function(kronika_library name)
+  cmake_parse_arguments(ARG "" "EXCLUDE" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  if(NOT ARG_SOURCES)
+    set(ARG_SOURCES *.cpp)
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${ARG_SOURCES})
+  if(ARG_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX ${ARG_EXCLUDE})
+  endif()
+  add_library(kronika_${name} STATIC ${sources})
+  target_link_libraries(kronika_${name} PUBLIC kronika_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()
+
+# The libraries leave the CUDA kernels and runtime undefined. A program links this target to get the real ones (it is
+# empty in a build without CUDA); some tests link the simulator in its place.
+add_library(kronika_gpu INTERFACE)

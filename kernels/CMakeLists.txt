@@ -1,0 +1,5 @@
+kronika_library(kernels PUBLIC kronika_tensor)
+add_subdirectory(cpu)
+if(KRONIKA_CUDA)
+  add_subdirectory(cuda)
+endif()

@@ -1,0 +1,1 @@
+# Adds the CUDA back end to kronika_gpu, as an object library.

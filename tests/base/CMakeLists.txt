@@ -1,0 +1,1 @@
+kronika_test(base kronika_base)
