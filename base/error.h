@@ -18,7 +18,7 @@ class Error : public std::runtime_error {
  public:
   template <class... Arguments>
   explicit Error(fmt::format_string<Arguments...> pattern, Arguments&&... arguments)
-      : std::runtime_error(detail::format_message(pattern, fmt::make_format_args(arguments...))) {}
+      : std::runtime_error(detail::format_message(pattern.get(), fmt::make_format_args(arguments...))) {}
 };
 
 /// A command line or configuration that cannot be right. The program exits with 2.

@@ -12,12 +12,12 @@ void log_line(std::string_view prefix, std::string_view text);
 
 template <class... Arguments>
 void log_info(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
-  log_line("", detail::format_message(pattern, fmt::make_format_args(arguments...)));
+  log_line("", detail::format_message(pattern.get(), fmt::make_format_args(arguments...)));
 }
 
 template <class... Arguments>
 void log_warning(fmt::format_string<Arguments...> pattern, Arguments&&... arguments) {
-  log_line("warning: ", detail::format_message(pattern, fmt::make_format_args(arguments...)));
+  log_line("warning: ", detail::format_message(pattern.get(), fmt::make_format_args(arguments...)));
 }
 
 }  // namespace kronika
