@@ -1,0 +1,74 @@
+#include "kernels/gelu.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/gelu.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace kronika::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+struct Normal {
+  Vector distribution;
+  Vector density;
+};
+
+/// The standard normal distribution, within 3e-7, by formula 26.2.17 of Abramowitz and Stegun.
+HWY_INLINE Normal normal_at(Vector x) {
+  constexpr float kPeak = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
+  const Vector t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.2316419F), splat(1));
+  Vector series = splat(1.330274429F * kPeak);
+  for (const float coefficient : {-1.821255978F, 1.781477937F, -0.356563782F, 0.319381530F}) {
+    series = hn::MulAdd(series, t, splat(coefficient * kPeak));
+  }
+  const Vector bell = exp2(x * x * splat(-kLog2E / 2));
+  const Vector tail = series * t * bell;
+  return {hn::IfNegativeThenElse(x, tail, splat(1) - tail), bell * splat(kPeak)};
+}
+
+template <class Element>
+void gelu(Backend& backend, const Gelu& operation) {
+  const Matrix<Element> input(operation.input);
+  const Matrix<Element> output(operation.output);
+  const float* const bias = operation.bias.data<float>();
+  backend.for_rows(input.rows, input.columns, [&](int64_t first, int64_t last) HWY_ATTR {
+    for (int64_t row = first; row < last; ++row) {
+      for_lanes(input.columns, [bias, source = input[row], target = output[row]](Lanes at) HWY_ATTR {
+        const Vector x = at.load(source) + at.load(bias);
+        at.store(x * normal_at(x).distribution, target);
+      });
+    }
+  });
+}
+
+template <class Element>
+void gelu_backward(Backend& backend, const GeluBackward& operation) {
+  const Matrix<Element> input(operation.input);
+  const Matrix<Element> gradients(operation.gradient);
+  const float* const bias = operation.bias.data<float>();
+  const auto differentiate = [&](int64_t first, int64_t last, Matrix<float> sums) HWY_ATTR {
+    for (int64_t row = first; row < last; ++row) {
+      for_lanes(input.columns, [bias, sums, source = input[row], target = gradients[row]](Lanes at) HWY_ATTR {
+        const Vector x = at.load(source) + at.load(bias);
+        const Normal normal = normal_at(x);
+        const Vector gradient = at.load(target) * hn::MulAdd(x, normal.density, normal.distribution);
+        at.store(gradient, target);
+        at.add(gradient, sums[0]);
+      });
+    }
+  };
+  backend.sum_over_rows(input.rows, input.columns, {operation.bias_gradient.data<float>()}, differentiate);
+}
+
+}  // namespace
+}  // namespace kronika::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace kronika::kernels::cpu {
+KRONIKA_CPU_LAUNCH_TYPED(Gelu, gelu, input)
+KRONIKA_CPU_LAUNCH_TYPED(GeluBackward, gelu_backward, input)
+}  // namespace kronika::kernels::cpu
+#endif
