@@ -1,0 +1,7 @@
+#include "tensor/device.h"
+
+namespace kronika::testing {
+
+Device device_under_test() { return Device::cuda; }
+
+}  // namespace kronika::testing
