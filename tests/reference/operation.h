@@ -1,0 +1,24 @@
+#pragma once
+
+#include <variant>
+
+#include "kernels/adamw.h"
+#include "kernels/attention.h"
+#include "kernels/cross_entropy.h"
+#include "kernels/elementwise.h"
+#include "kernels/embedding.h"
+#include "kernels/gather.h"
+#include "kernels/gelu.h"
+#include "kernels/layer_norm.h"
+#include "kernels/matmul.h"
+#include "kernels/sum.h"
+
+namespace kronika::reference {
+
+using Operation =
+    std::variant<kernels::AdamW, kernels::Add, kernels::Attention, kernels::AttentionBackward, kernels::ColumnSum,
+                 kernels::CrossEntropy, kernels::Embedding, kernels::EmbeddingBackward, kernels::Gather,
+                 kernels::GatherBackward, kernels::Gelu, kernels::GeluBackward, kernels::LayerNorm,
+                 kernels::LayerNormBackward, kernels::Matmul, kernels::Narrow, kernels::Sum>;
+
+}  // namespace kronika::reference
