@@ -91,6 +91,19 @@ __device__ __forceinline__ uint32_t pack(float low, float high) {
 __device__ __forceinline__ float unpack_low(uint32_t pair) { return __uint_as_float(pair << 16); }
 __device__ __forceinline__ float unpack_high(uint32_t pair) { return __uint_as_float(pair & 0xffff0000U); }
 
+/// Two IEEE fp16 values, rounded to nearest even, with subnormals.
+__device__ __forceinline__ uint32_t pack_fp16(float low, float high) {
+  uint32_t halves;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(halves) : "f"(high), "f"(low));
+  return halves;
+}
+
+__device__ __forceinline__ void unpack_fp16(uint32_t halves, float& low, float& high) {
+  asm("{ .reg .b16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high; }"
+      : "=f"(low), "=f"(high)
+      : "r"(halves));
+}
+
 // The next four take one instruction, are good to about 2^-22, and treat subnormal inputs and results as 0.
 
 /// 2^x, which is 0 at minus infinity.

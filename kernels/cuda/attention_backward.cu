@@ -1,0 +1,363 @@
+#include "kernels/cuda/attention.cuh"
+
+// With the probabilities P recomputed from the stored log of their sum, and W = P where dropout keeps it and else 0:
+//
+//     dV = W^T dO,   dS = W (dO V^T) - P offset,   dK = dS^T Q,   dQ = dS K,   offset = (dO . O) (1 - rate) by row
+//
+// The factors that dropout and the head size contribute are applied to the finished sums.
+namespace kronika::kernels::cuda {
+namespace {
+
+struct BackwardArguments {
+  AttentionArguments forward;
+  GlobalTile output_gradient, query_gradient, key_gradient, value_gradient;
+  int key_rows;
+  float keep_rate;
+  float gradient_scale;  // of dK and dQ
+  float4* partials;      // sums of dQ over the keys so far, for each block
+  int64_t block_partials;
+};
+
+/// What the scores of one query need.
+struct QueryTerms {
+  /// Turns a product of the query and a key into W, and that of the output's gradient and the value into dS.
+  KRONIKA_DEVICE void differentiate(const AttentionArguments& forward, uint32_t column_key, float& weight,
+                                    float& gradient) const {
+    const float probability = ptx::exp2(fmaf(weight, forward.exponent_scale, -log2_sum));
+    weight = forward.dropout.keeps(row_key, column_key) ? probability : 0;
+    gradient = weight * gradient - probability * offset;
+  }
+
+  float log2_sum;
+  float offset;
+  uint32_t row_key;
+};
+
+/// Shared memory for some queries of a head. A block fills it in three steps, between which it can do other work.
+/// Rows past the last query are zeros, and add nothing to any gradient.
+template <int kHeadSize, int kQueries, int kThreads>
+struct QueryStage {
+  static constexpr int kChunks = kHeadSize / kChunkSize;
+
+  struct Fetched {
+    uint4 outputs[kQueries * kChunks / kThreads];
+    float log_sum;
+    uint32_t seed;
+  };
+
+  KRONIKA_DEVICE SharedTile<kHeadSize> queries() { return {query_chunks}; }
+  KRONIKA_DEVICE SharedTile<kHeadSize> output_gradients() { return {gradient_chunks}; }
+  KRONIKA_DEVICE QueryTerms terms(int query) const { return {log2_sums[query], offsets[query], row_keys[query]}; }
+
+  KRONIKA_DEVICE void start_loading(const BackwardArguments& arguments, const Head& head, int first) {
+    const int present = head.queries - first;
+    load_async<kQueries, kThreads>(queries(), head.queries_of(arguments.forward.query, first), present);
+    load_async<kQueries, kThreads>(output_gradients(), head.queries_of(arguments.output_gradient, first), present);
+  }
+
+  KRONIKA_DEVICE Fetched fetch(const BackwardArguments& arguments, const Head& head, int first) {
+    const AttentionArguments& forward = arguments.forward;
+    const int present = head.queries - first;
+    Fetched fetched{};
+    for_each_chunk<kQueries, kThreads>(output_gradients(), [&](int step, int row, int chunk, const uint4*) {
+      if (row < present) fetched.outputs[step] = *head.queries_of(forward.output, first).at(row, chunk);
+    });
+    if (const int query = static_cast<int>(threadIdx.x); query < kQueries && query < present) {
+      fetched.log_sum = forward.log_sum(head.index, head.first_query + first + query);
+      fetched.seed = forward.dropout.row_seed(head.first_query + first + query);
+    }
+    return fetched;
+  }
+
+  /// The stage is ready after the next barrier. Each thread reads only the chunks that it copied itself.
+  KRONIKA_DEVICE void finish_loading(const BackwardArguments& arguments, const Head& head, const Fetched& fetched) {
+    finish_copies();
+    for_each_chunk<kQueries, kThreads>(output_gradients(), [&](int step, int row, int chunk, const uint4* gradient) {
+      const float product = sum_lanes<kChunks>(dot(unpack(*gradient), unpack(fetched.outputs[step])));
+      if (chunk == 0) offsets[row] = product * arguments.keep_rate;
+    });
+    if (threadIdx.x < kQueries) {
+      log2_sums[threadIdx.x] = fetched.log_sum * kLog2E;
+      row_keys[threadIdx.x] = arguments.forward.dropout.row_key(fetched.seed, head.index);
+    }
+  }
+
+  KRONIKA_DEVICE void load(const BackwardArguments& arguments, const Head& head, int first) {
+    start_loading(arguments, head, first);
+    finish_loading(arguments, head, fetch(arguments, head, first));
+  }
+
+  uint4 query_chunks[kQueries * kChunks];
+  uint4 gradient_chunks[kQueries * kChunks];
+  float log2_sums[kQueries];
+  float offsets[kQueries];
+  uint32_t row_keys[kQueries];
+};
+
+constexpr int kWarpKeys = 32;
+constexpr int kStepQueries = 32;
+
+/// The gradients from one tile of keys, 32 to a warp. A warp keeps dK and dV of its keys in registers while all
+/// queries of the head pass through shared memory. It computes the scores transposed, so that they are the left
+/// operands of both without leaving its registers. For dQ, the warps pool dS in shared memory and each takes a piece
+/// of the result.
+template <int kHeadSize, int kWarps>
+struct KeyTile {
+  static constexpr int kThreads = kWarps * kWarpSize;
+  static constexpr int kKeys = kWarps * kWarpKeys;
+  static constexpr int kPieceColumns = kHeadSize / (kWarps / 2);
+  using Stage = QueryStage<kHeadSize, kStepQueries, kThreads>;
+  using Scores = Operand<kWarpKeys, kStepQueries>;
+  using Piece = Accumulator<16, kPieceColumns>;
+
+  struct Memory {
+    uint4 keys[kKeys * kHeadSize / kChunkSize];
+    uint4 values[kKeys * kHeadSize / kChunkSize];  // and, at the end, dK and dV
+    uint4 score_gradients[kKeys * kStepQueries / kChunkSize];
+    Stage stages[2];
+  };
+
+  KRONIKA_DEVICE SharedTile<kHeadSize> keys() const { return {memory.keys}; }
+  KRONIKA_DEVICE SharedTile<kHeadSize> values() const { return {memory.values}; }
+  KRONIKA_DEVICE SharedTile<kStepQueries> pooled() const { return {memory.score_gradients}; }
+  KRONIKA_DEVICE static int warp_first() { return warp_index() * kWarpKeys; }
+
+  KRONIKA_DEVICE void run(bool with_query_gradient) {
+    const AttentionArguments& forward = arguments.forward;
+    const int present = head.keys - first_key - warp_first();
+    unrolled<Scores::kLaneRows>(
+        [&](int r) { column_keys[r] = dropout_column_key(first_key + warp_first() + tile_row(r)); });
+
+    // Every other tile walks the queries backwards, and so begins with what is still in L2.
+    const int steps = (head.queries + kStepQueries - 1) / kStepQueries;
+    const bool backwards = first_key / kKeys % 2 == 1 && steps > 0;
+    const int stride = backwards ? -kStepQueries : kStepQueries;
+    int first_query = backwards ? (steps - 1) * kStepQueries : 0;
+
+    ptx::sync_block();
+    load_async<kKeys, kThreads>(keys(), head.keys_of(forward.key, first_key), head.keys - first_key);
+    load_async<kKeys, kThreads>(values(), head.keys_of(forward.value, first_key), head.keys - first_key);
+    memory.stages[0].load(arguments, head, first_query);
+    ptx::sync_block();
+
+    Accumulator<kWarpKeys, kHeadSize> key_gradient;
+    Accumulator<kWarpKeys, kHeadSize> value_gradient;
+    for (int step = 0; step < steps; ++step, first_query += stride) {
+      Stage& stage = memory.stages[step % 2];
+      Stage& next = memory.stages[1 - step % 2];
+      // After the last step comes a stage of zeros, which costs less than branches would.
+      const int next_query = step + 1 < steps ? first_query + stride : head.queries;
+      next.start_loading(arguments, head, next_query);
+
+      Scores weights{};
+      Scores score_gradients{};
+      if (present > 0) differentiate(stage, weights, score_gradients);
+
+      // Only now are there registers for these loads, and the two products hide their latency.
+      const auto fetched = next.fetch(arguments, head, next_query);
+      Piece piece = with_query_gradient ? load_piece(first_query) : Piece{};
+      if (present > 0) {
+        value_gradient.template add_product<kStepQueries>(weights, stage.output_gradients());
+        key_gradient.template add_product<kStepQueries>(score_gradients, stage.queries());
+      }
+      next.finish_loading(arguments, head, fetched);
+      ptx::sync_block();
+      if (!with_query_gradient) continue;
+
+      // The zeros past the last key may have overflowed.
+      if (present < kWarpKeys) {
+        score_gradients.for_each_pair([&](int r, int, uint32_t& pair) { pair = tile_row(r) < present ? pair : 0; });
+      }
+      score_gradients.store(pooled().from(warp_first()));
+      ptx::sync_block();
+      piece.template add_product<kKeys>(pooled().from(0, piece_row()).transposed(), keys().from(0, piece_column()));
+      store_piece(piece, first_query);
+    }
+
+    const int first = first_key + warp_first();
+    const SharedTile<kHeadSize> staging = values().from(warp_first());
+    key_gradient.rounded(arguments.gradient_scale).store(head.keys_of(arguments.key_gradient, first), present, staging);
+    value_gradient.rounded(forward.dropout.scale)
+        .store(head.keys_of(arguments.value_gradient, first), present, staging);
+  }
+
+  /// W^T and dS^T of this warp's keys.
+  KRONIKA_DEVICE void differentiate(Stage& stage, Scores& weights, Scores& score_gradients) const {
+    Accumulator<kWarpKeys, kStepQueries> products;
+    Accumulator<kWarpKeys, kStepQueries> gradients;
+    products.template add_product<kHeadSize>(keys().from(warp_first()), stage.queries().transposed());
+    gradients.template add_product<kHeadSize>(values().from(warp_first()), stage.output_gradients().transposed());
+    products.for_each([&](int r, int c, float& product) {
+      stage.terms(tile_column(c)).differentiate(arguments.forward, column_keys[r], product, gradients(r, c));
+    });
+    weights = products.rounded();
+    score_gradients = gradients.rounded();
+  }
+
+  KRONIKA_DEVICE static int piece_row() { return warp_index() % 2 * 16; }
+  KRONIKA_DEVICE static int piece_column() { return warp_index() / 2 * kPieceColumns; }
+
+  /// Between tiles of keys, each thread leaves its part of dQ in the workspace, where no other thread reads it.
+  KRONIKA_DEVICE float4* partials(int first_query) const {
+    return arguments.partials + blockIdx.x * arguments.block_partials + first_query * (kHeadSize / 4) + threadIdx.x;
+  }
+
+  KRONIKA_DEVICE Piece load_piece(int first_query) const {
+    Piece piece;
+    if (first_key == 0) return piece;
+    piece.for_each_quad([&](int i, float (&sums)[4]) {
+      const float4 quad = partials(first_query)[i * kThreads];
+      sums[0] = quad.x;
+      sums[1] = quad.y;
+      sums[2] = quad.z;
+      sums[3] = quad.w;
+    });
+    return piece;
+  }
+
+  KRONIKA_DEVICE void store_piece(Piece& piece, int first_query) const {
+    if (first_key + kKeys < head.keys) {
+      piece.for_each_quad([&](int i, const float (&sums)[4]) {
+        partials(first_query)[i * kThreads] = float4{sums[0], sums[1], sums[2], sums[3]};
+      });
+    } else {
+      const int first = first_query + piece_row();
+      piece.rounded(arguments.gradient_scale)
+          .store(head.queries_of(arguments.query_gradient, first).from(0, piece_column()), head.queries - first);
+    }
+  }
+
+  const BackwardArguments& arguments;
+  const Head& head;
+  Memory& memory;
+  int first_key;
+  uint32_t column_keys[Scores::kLaneRows] = {};
+};
+
+/// The blocks along x take turns at the heads. If there is one along y, it takes all tiles of keys in order and
+/// computes all three gradients. Otherwise each takes one tile and leaves dQ to `query_gradient_kernel`.
+template <int kHeadSize, int kWarps>
+__global__ void __launch_bounds__(kWarps* kWarpSize, 1) attention_backward_kernel(const BackwardArguments arguments) {
+  using Tile = KeyTile<kHeadSize, kWarps>;
+  const AttentionArguments& forward = arguments.forward;
+  forward.for_filler(forward.query_offsets, forward.query_rows,
+                     [&](int row, int chunk) { *arguments.query_gradient.at(row, chunk) = uint4{}; });
+  forward.for_filler(forward.key_offsets, arguments.key_rows, [&](int row, int chunk) {
+    *arguments.key_gradient.at(row, chunk) = uint4{};
+    *arguments.value_gradient.at(row, chunk) = uint4{};
+  });
+
+  for (int number = static_cast<int>(blockIdx.x); number < forward.all_heads(); number += gridDim.x) {
+    const Head head = forward.head(number);
+    for (int first = static_cast<int>(blockIdx.y) * Tile::kKeys; first < head.keys; first += gridDim.y * Tile::kKeys) {
+      Tile{arguments, head, *shared_memory<typename Tile::Memory>(), first}.run(gridDim.y == 1);
+    }
+  }
+}
+
+constexpr int kPassThreads = 128;
+constexpr int kPassQueries = kPassThreads / kWarpSize * 16;
+
+template <int kHeadSize>
+struct PassMemory {
+  QueryStage<kHeadSize, kPassQueries, kPassThreads> own;
+  KeyStage<kHeadSize> stages[2];
+};
+
+/// dQ in a pass of its own, laid out like the way forward: a block owns 64 queries of one head, and a warp 16.
+template <int kHeadSize>
+__global__ void __launch_bounds__(kPassThreads, 2) query_gradient_kernel(const BackwardArguments arguments) {
+  constexpr int kKeys = KeyStage<kHeadSize>::kKeys;
+  const AttentionArguments& forward = arguments.forward;
+  const unsigned tiles = forward.query_tiles(kPassQueries);
+  const Head head = forward.head(blockIdx.x / tiles);
+  const int block_first = static_cast<int>(blockIdx.x % tiles * kPassQueries);
+  if (block_first >= head.queries) return;
+
+  auto& memory = *shared_memory<PassMemory<kHeadSize>>();
+  memory.stages[0].template start_loading<kPassThreads>(forward, head, 0);
+  memory.own.load(arguments, head, block_first);
+  ptx::sync_block();
+
+  const int warp_first = warp_index() * 16;
+  const int present = head.queries - block_first - warp_first;
+  const auto queries = Operand<16, kHeadSize>::load(memory.own.queries().from(warp_first));
+  const auto output_gradients = Operand<16, kHeadSize>::load(memory.own.output_gradients().from(warp_first));
+  const QueryTerms terms[] = {memory.own.terms(warp_first + tile_row(0)), memory.own.terms(warp_first + tile_row(1))};
+  Accumulator<16, kHeadSize> query_gradient;
+  stream_keys<kPassThreads>(forward, head, memory.stages, [&](KeyStage<kHeadSize>& stage, int first_key) {
+    if (present <= 0) return;
+    Accumulator<16, kKeys> products;
+    Accumulator<16, kKeys> gradients;
+    products.template add_product<kHeadSize>(queries, stage.keys().transposed());
+    gradients.template add_product<kHeadSize>(output_gradients, stage.values().transposed());
+    gradients.for_each([&](int r, int c, float& gradient) {
+      terms[r].differentiate(forward, stage.dropout_keys[tile_column(c)], products(r, c), gradient);
+      if (tile_column(c) >= head.keys - first_key) gradient = 0;
+    });
+    query_gradient.template add_product<kKeys>(gradients.rounded(), stage.keys());
+  });
+  query_gradient.rounded(arguments.gradient_scale)
+      .store(head.queries_of(arguments.query_gradient, block_first + warp_first), present,
+             memory.own.queries().from(warp_first));
+}
+
+template <int kHeadSize, int kWarps>
+void run_key_tiles(Backend& backend, dim3 grid, const BackwardArguments& arguments) {
+  using Tile = KeyTile<kHeadSize, kWarps>;
+  run(backend, attention_backward_kernel<kHeadSize, kWarps>, {grid, Tile::kThreads, sizeof(typename Tile::Memory)},
+      arguments);
+}
+
+constexpr int kFewWarps = 4;
+
+/// `kWarps` is the size of the blocks that stream long heads.
+template <int kHeadSize, int kWarps>
+void run_backward(Backend& backend, BackwardArguments arguments, int64_t max_keys) {
+  const int heads = arguments.forward.all_heads();
+  const int64_t small_tiles = ceil_div(max_keys, kFewWarps * kWarpKeys);
+  if (small_tiles <= 1 || heads == 0) {
+    return run_key_tiles<kHeadSize, kFewWarps>(backend, dim3(greater(1, heads)), arguments);
+  }
+
+  // A multiprocessor has registers for eight of these warps. The separate pass repeats two of five products and all
+  // exponentials, so it wins where streaming would leave about half of the card idle.
+  const int64_t resident = int64_t{backend.info().multiprocessors} * 8 / kWarps;
+  if (2 * heads > resident) {
+    if (max_keys <= kWarps * kWarpKeys) return run_key_tiles<kHeadSize, kWarps>(backend, dim3(heads), arguments);
+    const int64_t blocks = lesser(heads, resident);
+    arguments.block_partials = round_up(arguments.forward.max_queries, kStepQueries) * kHeadSize / 4;
+    if (blocks * arguments.block_partials * int64_t{sizeof(float4)} <= Backend::kWorkspaceBytes) {
+      arguments.partials = backend.workspace<float4>(blocks * arguments.block_partials);
+      return run_key_tiles<kHeadSize, kWarps>(backend, dim3(blocks), arguments);
+    }
+  }
+
+  constexpr int kMaxGridHeight = 65535;
+  run_key_tiles<kHeadSize, kFewWarps>(backend, dim3(heads, lesser(small_tiles, kMaxGridHeight)), arguments);
+  run(backend, query_gradient_kernel<kHeadSize>,
+      {dim3(heads * arguments.forward.query_tiles(kPassQueries)), kPassThreads, sizeof(PassMemory<kHeadSize>)},
+      arguments);
+}
+
+}  // namespace
+
+void launch(Backend& backend, const AttentionBackward& operation) {
+  const AttentionArguments forward(operation.forward);
+  const BackwardArguments arguments{.forward = forward,
+                                    .output_gradient = GlobalTile::of(operation.output_gradient),
+                                    .query_gradient = GlobalTile::of(operation.query_gradient),
+                                    .key_gradient = GlobalTile::of(operation.key_gradient),
+                                    .value_gradient = GlobalTile::of(operation.value_gradient),
+                                    .key_rows = static_cast<int>(operation.forward.key.rows()),
+                                    .keep_rate = 1 - operation.forward.dropout.rate,
+                                    .gradient_scale = forward.score_scale * forward.dropout.scale};
+  const int64_t max_keys = lesser(operation.forward.keys.max_length, arguments.key_rows);
+  if (forward.head_size == 64) {
+    run_backward<64, 8>(backend, arguments, max_keys);
+  } else {
+    run_backward<32, kFewWarps>(backend, arguments, max_keys);
+  }
+}
+
+}  // namespace kronika::kernels::cuda

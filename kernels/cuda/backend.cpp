@@ -1,0 +1,46 @@
+#include "kernels/cuda/backend.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "kernels/cuda/products.h"
+#include "tensor/cuda_stream.h"
+
+namespace kronika::kernels::cuda {
+
+std::shared_ptr<Backend> make_backend(Stream& stream) { return std::make_shared<Backend>(stream); }
+
+Backend::Backend(Stream& stream)
+    : stream_(static_cast<cudaStream_t>(stream.native())),
+      info_(stream.info()),
+      workspace_(stream.allocate_bytes(kWorkspaceBytes)),
+      products_(std::make_unique<Products>(stream_, workspace_.get(), kWorkspaceBytes)) {}
+
+Backend::~Backend() = default;
+
+void* Backend::workspace_bytes(int64_t bytes) const {
+  require(bytes <= kWorkspaceBytes,
+          "a matrix is too wide for the GPU: it needs {} bytes of workspace, and there are {}", bytes, kWorkspaceBytes);
+  return workspace_.get();
+}
+
+void Backend::allow_shared_memory(const void* kernel, int bytes) {
+  constexpr int kAllowedByDefault = 48 * 1024;
+  if (bytes <= kAllowedByDefault || std::ranges::count(allowed_kernels_, kernel) > 0) return;
+  check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+             "give a kernel its shared memory");
+  allowed_kernels_.push_back(kernel);
+}
+
+void require_bf16(const Tensor& activations) {
+  require(activations.dtype() == DType::bf16,
+          "CUDA computes in bf16 only, not {}; use --precision bf16 or --device cpu", name_of(activations.dtype()));
+}
+
+void require_head_size(int head_size) {
+  require(head_size == 32 || head_size == 64,
+          "attention on a GPU needs heads of size 32 or 64, not {}; change the number of heads or use --device cpu",
+          head_size);
+}
+
+}  // namespace kronika::kernels::cuda

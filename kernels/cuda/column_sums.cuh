@@ -1,0 +1,43 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "kernels/cuda/row_walk.cuh"
+
+namespace kronika::kernels::cuda {
+
+/// Sums over all rows of a `RowWalk`, in a fixed order. Each block leaves its own sums in the workspace, and a second
+/// kernel adds those to the targets.
+class ColumnSums {
+ public:
+  static constexpr int kMaxVectors = 3;
+
+  /// Adds the shared memory that `store` needs to the start of the block's.
+  ColumnSums(const Backend& backend, const RowWalk& walk, Geometry& geometry, int vectors = 1)
+      : partials_(backend.workspace<float4>(int64_t{2} * vectors * geometry.grid.y * walk.chunks)),
+        blocks_(static_cast<int>(geometry.grid.y)),
+        quads_(2 * walk.chunks) {
+    geometry.shared_bytes += walk.threads() * static_cast<int>(sizeof(Floats));
+  }
+
+  /// Takes each thread's sums for one of the vectors. All threads of the block must call it.
+  KRONIKA_DEVICE void store(const RowWalk& walk, Floats sums, int vector = 0) const {
+    float4* of_threads = shared_memory<float4>();
+    ptx::sync_block();
+    store_floats(of_threads, threadIdx.x, sums);
+    ptx::sync_block();
+    if (walk.team() > 0 || !walk.has_columns()) return;
+    for (int team = 1; team < walk.teams; ++team) sums += load_floats(of_threads, team * walk.lanes + threadIdx.x);
+    store_floats(partials_, walk.at(vector * blocks_ + blockIdx.y), sums);
+  }
+
+  /// Queues the second kernel: one fp32 target for each vector, of which the last may be undefined.
+  void add_to(Backend& backend, std::initializer_list<Tensor> targets) const;
+
+ private:
+  float4* partials_;  // [vectors, blocks, quads]
+  int blocks_;
+  int quads_;  // of columns
+};
+
+}  // namespace kronika::kernels::cuda

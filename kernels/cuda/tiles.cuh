@@ -1,0 +1,211 @@
+#pragma once
+
+#include "kernels/cuda/kernel.cuh"
+
+/// Tiles of bf16 matrices in global memory, shared memory and the registers of a warp, and their products on tensor
+/// cores. All index arithmetic of fragments lives here. A "block" of a tile is 16 x 16 elements.
+namespace kronika::kernels::cuda {
+
+/// A matrix in global memory, from some row and column on.
+struct GlobalTile {
+  static GlobalTile of(const Tensor& matrix) {
+    return {chunks_of(matrix), static_cast<int>(matrix.stride() / kChunkSize)};
+  }
+
+  KRONIKA_DEVICE uint4* at(int row, int chunk) const { return chunks + int64_t{row} * stride + chunk; }
+  KRONIKA_DEVICE GlobalTile from(int row, int column = 0) const { return {at(row, column / kChunkSize), stride}; }
+
+  uint4* chunks;
+  int stride;  // in chunks
+};
+
+/// Four registers of each lane: a block as the left operand of `ptx::mma`, or as two right operands side by side.
+struct Fragment {
+  uint32_t pairs[4];
+};
+
+/// A view of shared memory with rows of 32 or 64 elements. The chunks of each row are permuted, so that any chunk of
+/// eight neighbouring rows lies in eight different groups of banks.
+template <int kColumns>
+struct SharedTile {
+  static constexpr int kChunks = kColumns / kChunkSize;
+
+  /// The place of a chunk. The permutation repeats every 8 rows.
+  KRONIKA_DEVICE static unsigned index(unsigned row, unsigned chunk) {
+    const unsigned swizzle = row * kChunks / 8 % kChunks;
+    return row * kChunks + (chunk ^ swizzle);
+  }
+
+  /// `row` is a multiple of 8 and `column` of 16.
+  KRONIKA_DEVICE SharedTile from(int row, int column = 0) const {
+    return {chunks + row * kChunks, first_block + column / 16};
+  }
+
+  KRONIKA_DEVICE Fragment left(int m, int k) const { return load<false>(m, k, down_first()); }
+  KRONIKA_DEVICE Fragment right(int k, int n) const { return load<true>(k, n, down_first()); }
+
+  struct Transposed {
+    KRONIKA_DEVICE Fragment left(int m, int k) const { return tile.template load<true>(k, m, across_first()); }
+    KRONIKA_DEVICE Fragment right(int k, int n) const { return tile.template load<false>(n, k, across_first()); }
+
+    SharedTile tile;
+  };
+  KRONIKA_DEVICE Transposed transposed() const { return {*this}; }
+
+  // The row that this lane names to ldmatrix, for the two orders of a block's 8 x 8 quarters.
+  KRONIKA_DEVICE static unsigned down_first() { return index(threadIdx.x % 16, threadIdx.x / 16 % 2); }
+  KRONIKA_DEVICE static unsigned across_first() {
+    return index(threadIdx.x % 8 + threadIdx.x / 16 % 2 * 8, threadIdx.x / 8 % 2);
+  }
+
+  template <bool kTransposed>
+  KRONIKA_DEVICE Fragment load(int block_row, int block_column, unsigned lane_place) const {
+    const uint4* row = chunks + (lane_place ^ (2 * (first_block + block_column))) + block_row * 16 * kChunks;
+    Fragment fragment;
+    if constexpr (kTransposed) {
+      ptx::load_matrices_transposed(fragment.pairs, row);
+    } else {
+      ptx::load_matrices(fragment.pairs, row);
+    }
+    return fragment;
+  }
+
+  uint4* chunks;
+  int first_block = 0;  // of the columns, for products only
+};
+
+/// Deals the chunks of a tile to `kThreads` threads, a warp or the whole block, neighbours to neighbours. Calls
+/// `visit(step, row, chunk, the chunk in shared memory)`.
+template <int kRows, int kThreads, int kColumns, class Visit>
+KRONIKA_DEVICE void for_each_chunk(const SharedTile<kColumns>& tile, Visit visit) {
+  constexpr int kChunks = SharedTile<kColumns>::kChunks;
+  constexpr int kStepRows = kThreads / kChunks;
+  const int row = static_cast<int>(threadIdx.x % kThreads / kChunks);
+  const int chunk = static_cast<int>(threadIdx.x % kChunks);
+  unrolled<kRows / kStepRows>([&](int step) {
+    const int skipped = step * kStepRows;
+    visit(step, row + skipped, chunk, tile.chunks + tile.index(row + skipped % 8, chunk) + skipped / 8 * 8 * kChunks);
+  });
+}
+
+/// Starts the block's copy of `kRows` rows, of which those from `present_rows` on become zeros.
+template <int kRows, int kThreads, int kColumns>
+KRONIKA_DEVICE void load_async(const SharedTile<kColumns>& target, const GlobalTile& source, int present_rows) {
+  for_each_chunk<kRows, kThreads>(target, [&](int, int row, int chunk, uint4* place) {
+    ptx::copy_async(place, source.at(row, chunk), row < present_rows);
+  });
+}
+
+/// Returns once this thread's copies have arrived.
+KRONIKA_DEVICE void finish_copies() {
+  ptx::commit_copies();
+  ptx::wait_for_copies<0>();
+}
+
+// Of a tile in registers, a lane has every eighth row, and two neighbouring columns of every eight. These give the
+// place in the tile of its `r`-th row and `c`-th column.
+KRONIKA_DEVICE int tile_row(int r) { return 8 * r + static_cast<int>(threadIdx.x % kWarpSize / 4); }
+KRONIKA_DEVICE int tile_column(int c) { return c / 2 * 8 + c % 2 + static_cast<int>(threadIdx.x % 4 * 2); }
+constexpr int kLanesPerRow = 4;
+
+/// A warp's tile of bf16 values, as the left operand of products.
+template <int kRows, int kColumns>
+struct Operand {
+  static constexpr int kLaneRows = kRows / 8;
+  static constexpr int kLanePairs = kColumns / 8;
+
+  KRONIKA_DEVICE static Operand load(const SharedTile<kColumns>& tile) {
+    Operand operand;
+    unrolled<kRows / 16>(
+        [&](int m) { unrolled<kColumns / 16>([&](int k) { operand.blocks[m][k] = tile.left(m, k); }); });
+    return operand;
+  }
+
+  KRONIKA_DEVICE Fragment left(int m, int k) const { return blocks[m][k]; }
+
+  /// Calls `visit(r, p, pair)` for this lane's columns 2 p and 2 p + 1 of each of its rows.
+  template <class Visit>
+  KRONIKA_DEVICE void for_each_pair(Visit visit) {
+    unrolled<kLaneRows>([&](int r) {
+      unrolled<kLanePairs>([&](int p) { visit(r, p, blocks[r / 2][p / 2].pairs[r % 2 + p % 2 * 2]); });
+    });
+  }
+
+  KRONIKA_DEVICE void store(const SharedTile<kColumns>& tile) {
+    for_each_pair([&](int r, int p, uint32_t pair) {
+      uint4* chunk = tile.chunks + tile.index(tile_row(0), p) + 8 * r * tile.kChunks;
+      reinterpret_cast<uint32_t*>(chunk)[threadIdx.x % kLanesPerRow] = pair;
+    });
+  }
+
+  /// Writes the first `present_rows` rows in whole chunks, by way of shared memory that only this warp uses.
+  KRONIKA_DEVICE void store(const GlobalTile& target, int present_rows, const SharedTile<kColumns>& staging) {
+    ptx::sync_warp();
+    store(staging);
+    ptx::sync_warp();
+    for_each_chunk<kRows, kWarpSize>(staging, [&](int, int row, int chunk, const uint4* place) {
+      if (row < present_rows) *target.at(row, chunk) = *place;
+    });
+  }
+
+  /// Writes them pair by pair, which suits a narrow tile.
+  KRONIKA_DEVICE void store(const GlobalTile& target, int present_rows) {
+    for_each_pair([&](int r, int p, uint32_t pair) {
+      if (tile_row(r) >= present_rows) return;
+      reinterpret_cast<uint32_t*>(target.at(tile_row(r), p))[threadIdx.x % kLanesPerRow] = pair;
+    });
+  }
+
+  Fragment blocks[kRows / 16][kColumns / 16];
+};
+
+/// A warp's tile of fp32 sums.
+template <int kRows, int kColumns>
+struct Accumulator {
+  static constexpr int kLaneRows = kRows / 8;
+  static constexpr int kLaneColumns = kColumns / 4;
+  static constexpr int kQuads = kRows * kColumns / kWarpSize / 4;
+
+  /// This lane's `r`-th row and `c`-th column.
+  KRONIKA_DEVICE float& operator()(int r, int c) { return values[r / 2][c / 2][r % 2 * 2 + c % 2]; }
+
+  /// Calls `visit(r, c, value)`.
+  template <class Visit>
+  KRONIKA_DEVICE void for_each(Visit visit) {
+    unrolled<kLaneColumns>([&](int c) { unrolled<kLaneRows>([&](int r) { visit(r, c, (*this)(r, c)); }); });
+  }
+
+  /// Calls `visit(index, four values)`, for storing the tile in a layout of its own.
+  template <class Visit>
+  KRONIKA_DEVICE void for_each_quad(Visit visit) {
+    unrolled<kQuads>([&](int i) { visit(i, values[i / (kColumns / 8)][i % (kColumns / 8)]); });
+  }
+
+  /// Adds left[kRows x kInner] right[kInner x kColumns].
+  template <int kInner, class Left, class Right>
+  KRONIKA_DEVICE void add_product(const Left& left, const Right& right) {
+    unrolled<kInner / 16>([&](int k) {
+      Fragment a[kRows / 16];
+      unrolled<kRows / 16>([&](int m) { a[m] = left.left(m, k); });
+      unrolled<kColumns / 16>([&](int n) {
+        const Fragment b = right.right(k, n);
+        unrolled<kRows / 16>([&](int m) {
+          ptx::mma(values[m][2 * n], a[m].pairs, b.pairs[0], b.pairs[1]);
+          ptx::mma(values[m][2 * n + 1], a[m].pairs, b.pairs[2], b.pairs[3]);
+        });
+      });
+    });
+  }
+
+  KRONIKA_DEVICE Operand<kRows, kColumns> rounded(float factor = 1) {
+    Operand<kRows, kColumns> operand;
+    operand.for_each_pair([&](int r, int p, uint32_t& pair) {
+      pair = ptx::pack((*this)(r, 2 * p) * factor, (*this)(r, 2 * p + 1) * factor);
+    });
+    return operand;
+  }
+
+  float values[kRows / 16][kColumns / 8][4] = {};
+};
+
+}  // namespace kronika::kernels::cuda
