@@ -5,6 +5,9 @@
 #include <bit>
 #include <cstdio>
 #include <cstring>
+#include <map>
+#include <string_view>
+#include <tuple>
 
 #include "tests/simulator/fragments.h"
 #include "tests/simulator/memory.h"
@@ -24,19 +27,15 @@ Operands& as(void* operands) {
   return *static_cast<Operands*>(operands);
 }
 
-/// Says so on standard error, the first time.
-bool is_planted(PlantedFault kind, Site site) {
-  if (settings().fault != kind) [[likely]]
+/// Sites are told apart by their source line and, where one helper serves several, by their `caller`.
+bool is_planted(PlantedFault kind, Site site, const void* caller = nullptr) {
+  if (settings().fault != kind) [[likely]] {
     return false;
-  static std::vector<Site> reached;
-  const auto found = std::ranges::find_if(reached, [&](const Site& other) {
-    return other.line() == site.line() && std::strcmp(other.file_name(), site.file_name()) == 0;
-  });
-  const bool chosen = found - reached.begin() == settings().fault_site;
-  if (found == reached.end()) {
-    reached.push_back(site);
-    if (chosen) std::fprintf(stderr, "simulator: planted a fault at %s\n", text_of(site).c_str());
   }
+  static std::map<std::tuple<uint32_t, std::string_view, const void*>, int> numbers;
+  const auto [entry, is_new] = numbers.try_emplace({site.line(), site.file_name(), caller}, numbers.size());
+  const bool chosen = entry->second == settings().fault_site;
+  if (chosen && is_new) std::fprintf(stderr, "simulator: planted a fault at %s\n", text_of(site).c_str());
   return chosen;
 }
 
@@ -158,7 +157,7 @@ void start_copy(void* shared, const void* global, bool present, Site site) {
 }
 
 void finish_copies(int pending_groups, Site site) {
-  if (is_planted(PlantedFault::copy_wait, site)) return;
+  if (is_planted(PlantedFault::copy_wait, site, __builtin_return_address(0))) return;
   std::erase_if(running->copies, [end = running->committed_groups - pending_groups](const PendingCopy& copy) {
     if (copy.group >= end) return false;
     constexpr std::array<std::byte, kChunkBytes> kZeros{};

@@ -1,4 +1,4 @@
-#include "tensor/device.h"
+#include "tests/kernels/device.h"
 
 namespace kronika::testing {
 

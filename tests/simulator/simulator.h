@@ -25,7 +25,7 @@ struct Settings {
   uint64_t seed = 0;  // of the order of blocks, warps and lanes
   Epilogues epilogues = Epilogues::found;
   PlantedFault fault = PlantedFault::none;
-  int fault_site = 0;  // which of the source lines with that instruction, in the order in which they are first reached
+  int fault_site = 0;  // which use of that instruction, in the order in which they are first reached
 
   /// With the opt-in call.
   int shared_bytes_per_block() const;

@@ -47,7 +47,7 @@ inline void copy_async(void* shared, const void* global, bool present, Site site
 inline void commit_copies() { ++simulator::running->committed_groups; }
 
 template <int kPending>
-void wait_for_copies(Site site = Site::current()) {
+__forceinline__ void wait_for_copies(Site site = Site::current()) {
   simulator::finish_copies(kPending, site);
 }
 
