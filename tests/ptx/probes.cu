@@ -64,6 +64,13 @@ __device__ void probe_shuffles(const Words& in, Words& out) {
   for (int i = 0; i < 4; ++i) out[2 + i] = static_cast<uint32_t>(results[i / 2] >> i % 2 * 32);
 }
 
+__device__ void probe_fp16(const Words& in, Words& out) {
+  out[0] = ptx::pack_fp16(__uint_as_float(in[0]), __uint_as_float(in[1]));
+  float values[2];
+  ptx::unpack_fp16(in[2], values[0], values[1]);
+  for (int i = 0; i < 2; ++i) out[1 + i] = __float_as_uint(values[i]);
+}
+
 __global__ void probe_kernel(ProbeArguments arguments) {
   const Words& in = arguments.input[threadIdx.x].words;
   Words& out = arguments.output[threadIdx.x].words;
@@ -96,6 +103,8 @@ __global__ void probe_kernel(ProbeArguments arguments) {
       out[1] = __float_as_uint(ptx::unpack_low(in[2]));
       out[2] = __float_as_uint(ptx::unpack_high(in[2]));
       return;
+    case Probe::pack_fp16:
+      return probe_fp16(in, out);
     case Probe::functions:
       out[0] = __float_as_uint(ptx::exp2(x));
       out[1] = __float_as_uint(ptx::log2(x));

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <vector>
 
 #include "base/random.h"
 #include "tensor/stream.h"
@@ -169,6 +170,25 @@ TEST_F(Ptx, PackRoundsToNearestEvenAndUnpackIsExact) {
   }
   EXPECT_TRUE(std::isnan(float_of(out(kCount, 0) << 16)));
   EXPECT_TRUE(std::isnan(float_of(out(kCount, 0) >> 16 << 16)));
+}
+
+TEST_F(Ptx, PackFp16RoundsToNearestEvenAndKeepsSubnormals) {
+  struct Conversion {
+    float low, high;
+    uint32_t halves;
+    float rounded_low, rounded_high;
+  };
+  const std::vector<Conversion> cases{{1, -2, 0xc0003c00, 1, -2},
+                                      {0x1.002p0F, 0x1.006p0F, 0x3c023c00, 1, 0x1.008p0F},
+                                      {0x1.1p-24F, 0x1p-25F, 0x00000001, 0x1p-24F, 0},
+                                      {65519, 65520, 0x7c007bff, 65504, kInfinity}};
+  for (unsigned thread = 0; thread < cases.size(); ++thread) std::memcpy(&in(thread, 0), &cases[thread], 12);
+  run(Probe::pack_fp16);
+  for (int thread = 0; thread < std::ssize(cases); ++thread) {
+    EXPECT_EQ(out(thread, 0), cases[thread].halves);
+    EXPECT_EQ(float_of(out(thread, 1)), cases[thread].rounded_low);
+    EXPECT_EQ(float_of(out(thread, 2)), cases[thread].rounded_high);
+  }
 }
 
 TEST_F(Ptx, FunctionsAreAccurate) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -82,6 +83,16 @@ __forceinline__ uint32_t ballot(bool condition, Site site = Site::current()) {
 inline uint32_t pack(float low, float high) { return BFloat16(low).bits | uint32_t{BFloat16(high).bits} << 16; }
 inline float unpack_low(uint32_t pair) { return std::bit_cast<float>(pair << 16); }
 inline float unpack_high(uint32_t pair) { return std::bit_cast<float>(pair & 0xffff0000U); }
+
+inline uint32_t pack_fp16(float low, float high) {
+  return std::bit_cast<uint32_t>(std::array{static_cast<_Float16>(low), static_cast<_Float16>(high)});
+}
+
+inline void unpack_fp16(uint32_t halves, float& low, float& high) {
+  const auto values = std::bit_cast<std::array<_Float16, 2>>(halves);
+  low = values[0];
+  high = values[1];
+}
 
 inline float exp2(float x) { return detail::flushed(std::exp2(x)); }
 inline float log2(float x) { return std::log2(detail::flushed(x)); }
