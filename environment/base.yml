@@ -4,8 +4,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - gxx 14.*
-  - gcc 14.*
+  - gxx >=13,<15  # 13 only for CUDA before 12.8
+  - gcc >=13,<15
   - sysroot_linux-64 2.28.*
   - cmake >=3.28
   - ninja
@@ -19,7 +19,7 @@ dependencies:
   - cli11
   - fmt
   - icu
-  - libarchive
+  - libarchive * lgpl*  # the build without GPL parts, since the package carries it
   - xxhash
   - libcrc32c
   - eigen

@@ -1,5 +1,7 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
 # The tables of cases, which the benchmarks share.
-kronika_library(kernel_cases SOURCES cases/*.cpp PUBLIC kronika_kernels)
+kronika_library(kernel_cases SOURCES cases/*.cpp PUBLIC kronika_kernels PRIVATE OpenMP::OpenMP_CXX)
 target_compile_options(kronika_kernel_cases PRIVATE -O1)
 
 # The tests of a back end. A program that links them defines device_under_test().

@@ -8,8 +8,11 @@ namespace {
 
 template <class Stored, class Nearest>
 void write_as(std::byte* target, int64_t first, int64_t end, const Workbench::Element& element) {
-  auto* next = reinterpret_cast<Stored*>(target);
-  for (int64_t index = first; index < end; ++index) *next++ = Stored(static_cast<Nearest>(element(index)));
+  auto* elements = reinterpret_cast<Stored*>(target);
+#pragma omp parallel for if (end - first > 1 << 22)
+  for (int64_t index = first; index < end; ++index) {
+    elements[index - first] = Stored(static_cast<Nearest>(element(index)));
+  }
 }
 
 void write_elements(DType dtype, std::byte* target, int64_t first, int64_t end, const Workbench::Element& element) {

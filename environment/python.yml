@@ -1,0 +1,16 @@
+# For the parity tests, the peers and the checks of Python source. The program itself needs none of it.
+name: kronika-python
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python 3.12.*
+  - pip
+  - pip:
+      - torch==2.16.*
+      - transformers==5.27.*
+      - tokenizers
+      - tensorboard
+      - pytest
+      - ruff==0.17.*
+      - mypy==2.5.*
