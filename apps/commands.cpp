@@ -3,9 +3,15 @@
 namespace kronika::apps {
 
 // Each is defined in the file of its name.
+std::unique_ptr<Command> tokenizer_train_command();
+std::unique_ptr<Command> tokenizer_encode_command();
+std::unique_ptr<Command> prepare_command();
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
+  commands.push_back(tokenizer_train_command());
+  commands.push_back(tokenizer_encode_command());
+  commands.push_back(prepare_command());
   return commands;
 }
 

@@ -22,13 +22,14 @@ void declare(CLI::App& app, Option& option) {
     help += fmt::format(" (default: {})", preset);
   }
 
+  // CLI11 would take a string that is not const for the variable to fill.
   CLI::Option* flag = nullptr;
   if (option.type.empty()) {
-    flag = app.add_flag(names, help);
+    flag = app.add_flag(names, std::as_const(help));
   } else if (option.is_list) {
-    flag = app.add_option(names, help)->expected(1, -1)->allow_extra_args()->take_all();
+    flag = app.add_option(names, std::as_const(help))->expected(1, -1)->allow_extra_args()->take_all();
   } else {
-    flag = app.add_option(names, help);
+    flag = app.add_option(names, std::as_const(help));
   }
   flag->type_name(option.type);
 }

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+
+struct archive;
+
+namespace kronika {
+
+/// The path that stands for standard input.
+constexpr std::string_view kStandardInput = "-";
+constexpr int64_t kMaxLineBytes = int64_t{256} << 20;
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+bool is_utf8(std::string_view text);
+
+struct InputFile {
+  Path path;
+  int64_t bytes = 0;  // on the disk; 0 for a pipe
+  bool found_in_folder = false;
+
+  /// For messages.
+  std::string name() const;
+};
+
+/// The files that `paths` name, with each folder replaced by the files below it that are not hidden, sorted by path.
+/// Whatever is missing, unreadable or empty is an Error; only a file found in a folder may be empty.
+std::vector<InputFile> list_input_files(std::span<const Path> paths);
+
+/// Streams the lines of UTF-8 text, plain or compressed with gzip, xz, zstd or bzip2. A line ends with LF, CRLF or CR,
+/// and a byte order mark is not a part of the first.
+class LineReader {
+ public:
+  explicit LineReader(const InputFile& input);
+
+  /// The next line, without its end and valid until the next call; nothing after the last.
+  std::optional<std::string_view> next();
+  /// "FILE:LINE" of the line last returned.
+  std::string place() const;
+  /// Before decompression.
+  int64_t bytes_read() const;
+
+ private:
+  std::optional<std::string_view> read_to_line_feed();
+  bool fill_buffer();
+  [[noreturn]] void throw_read_error() const;
+
+  std::string name_;
+  std::optional<File> file_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+  bool exhausted_ = false;
+  std::string buffer_;
+  size_t begin_ = 0;  // buffer_[begin_, end_) is not handed out yet
+  size_t end_ = 0;
+  std::optional<std::string_view> after_carriage_return_;
+  int64_t line_number_ = 0;
+};
+
+}  // namespace kronika

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+
+#include "base/lines.h"
+#include "data/tokenizer/tokenizer.h"
+
+namespace kronika::data {
+
+/// Passes to `write`, in order and in pieces, a line of decimal ids for each line of the files.
+void encode_lines(const Tokenizer& tokenizer, std::span<const InputFile> files, int threads,
+                  const std::function<void(std::string_view)>& write);
+
+}  // namespace kronika::data

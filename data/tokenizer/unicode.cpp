@@ -1,0 +1,81 @@
+#include "data/tokenizer/unicode.h"
+
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
+
+#include <algorithm>
+#include <array>
+
+namespace kronika::data {
+namespace {
+
+/// Hugging Face's tables are of this version of Unicode, so the later letters that ICU knows must not count.
+constexpr int kUnicodeVersion = 16;
+
+bool is_known(char32_t code) {
+  UVersionInfo age;
+  u_charAge(static_cast<UChar32>(code), age);
+  return age[0] <= kUnicodeVersion;
+}
+
+bool has_category(char32_t code, uint32_t categories) {
+  return (U_GET_GC_MASK(static_cast<UChar32>(code)) & categories) != 0 && is_known(code);
+}
+
+}  // namespace
+
+Character first_character(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  const auto size = static_cast<int32_t>(std::min<size_t>(text.size(), U8_MAX_LENGTH));
+  int32_t end = 0;
+  UChar32 code = 0;
+  U8_NEXT_OR_FFFD(bytes, end, size, code);
+  return {static_cast<char32_t>(code), static_cast<uint32_t>(end)};
+}
+
+Character last_character(std::string_view text) {
+  size_t begin = text.size() - 1;
+  while (begin > 0 && U8_IS_TRAIL(text[begin])) --begin;
+  return {first_character(text.substr(begin)).code, static_cast<uint32_t>(text.size() - begin)};
+}
+
+void append_character(char32_t code, std::string& text) {
+  std::array<char, U8_MAX_LENGTH> bytes{};
+  size_t size = 0;
+  U8_APPEND_UNSAFE(bytes, size, code);
+  text.append(bytes.data(), size);
+}
+
+std::string repaired_utf8(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const Character character = first_character(bytes);
+    append_character(character.code, text);
+    bytes.remove_prefix(character.bytes);
+  }
+  return text;
+}
+
+bool is_letter(char32_t code) { return has_category(code, U_GC_L_MASK); }
+bool is_number(char32_t code) { return has_category(code, U_GC_N_MASK); }
+bool is_white_space(char32_t code) { return u_isUWhiteSpace(static_cast<UChar32>(code)) != 0; }
+
+bool is_word_character(char32_t code) {
+  const auto has = [code](UProperty property) {
+    return u_hasBinaryProperty(static_cast<UChar32>(code), property) != 0;
+  };
+  return has_category(code, U_GC_M_MASK | U_GC_ND_MASK | U_GC_PC_MASK) || has(UCHAR_JOIN_CONTROL) ||
+         (has(UCHAR_ALPHABETIC) && is_known(code));
+}
+
+std::string_view without_leading_space(std::string_view text) {
+  while (!text.empty() && is_white_space(first_character(text).code)) text.remove_prefix(first_character(text).bytes);
+  return text;
+}
+
+std::string_view without_trailing_space(std::string_view text) {
+  while (!text.empty() && is_white_space(last_character(text).code)) text.remove_suffix(last_character(text).bytes);
+  return text;
+}
+
+}  // namespace kronika::data
