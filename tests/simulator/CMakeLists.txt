@@ -15,8 +15,9 @@ target_link_libraries(kronika_simulated_language INTERFACE kronika_cuda_headers 
 add_library(kronika_simulated_runtime OBJECT
   cublas_lt.cpp fragments.cpp grid.cpp instructions.cpp machine.cpp memory.cpp product.cpp runtime.cpp simulator.cpp)
 target_include_directories(kronika_simulated_runtime SYSTEM PRIVATE ${CUTE_INCLUDE_DIR})
-target_compile_options(kronika_simulated_runtime PRIVATE -O2)
+target_compile_options(kronika_simulated_runtime PRIVATE -O1)
 set_source_files_properties(fragments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(grid.cpp instructions.cpp memory.cpp product.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(kronika_simulated_runtime PUBLIC kronika_tensor kronika_cuda_headers Boost::context)
 
 file(GLOB kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cu ${PROJECT_SOURCE_DIR}/kernels/cuda/*.cpp)
@@ -36,14 +37,22 @@ target_link_libraries(kronika_simulator INTERFACE kronika_kernels kronika_simula
 add_executable(kronika_simulated ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(kronika_simulated PRIVATE kronika_apps kronika_simulator)
 
-if(TARGET kronika_kernel_tests)
-  add_executable(kernels_simulated_test simulated_device.cpp)
-  target_link_libraries(kernels_simulated_test PRIVATE kronika_kernel_tests kronika_simulator GTest::gtest_main)
-  add_test(NAME kernels_simulated COMMAND kernels_simulated_test)
-endif()
+add_executable(kernels_simulated_test kernels_main.cpp)
+target_link_libraries(kernels_simulated_test PRIVATE kronika_kernel_tests kronika_simulator)
+add_test(NAME kernels_simulated COMMAND kernels_simulated_test)
+# Small cases fill a small card, and so take the paths that a training step takes on a real one.
+add_test(NAME kernels_simulated_small_card COMMAND kernels_simulated_test)
+set_tests_properties(kernels_simulated_small_card PROPERTIES ENVIRONMENT
+  "KRONIKA_SIMULATED_MULTIPROCESSORS=1;KRONIKA_SIMULATED_SEED=1;KRONIKA_SIMULATED_EPILOGUES=none_found")
+add_test(NAME kernels_simulated_without_epilogues COMMAND kernels_simulated_test --gtest_filter=*Matmul*)
+set_tests_properties(kernels_simulated_without_epilogues PROPERTIES ENVIRONMENT
+  KRONIKA_SIMULATED_EPILOGUES=not_supported)
 
 add_executable(ptx_simulated_test ../ptx/probes.cu)
 target_link_libraries(ptx_simulated_test PRIVATE kronika_ptx_tests kronika_simulated_language kronika_simulated_runtime)
 add_test(NAME ptx_simulated COMMAND ptx_simulated_test)
 
 kronika_test(simulator kronika_simulated_language kronika_simulated_runtime)
+target_compile_options(simulator_test PRIVATE -O0)
+target_compile_definitions(simulator_test PRIVATE KRONIKA_KERNEL_TESTS="$<TARGET_FILE:kernels_simulated_test>")
+add_dependencies(simulator_test kernels_simulated_test)

@@ -1,19 +1,21 @@
 #include "tests/simulator/fragments.h"
 
+#include <cstdlib>
 #include <cute/atom/copy_traits_sm75.hpp>
 #include <cute/atom/mma_traits_sm80.hpp>
 
 namespace kronika::simulator {
 namespace {
 
-/// CuTe numbers the elements of a matrix by columns, and the tables number them by rows.
-template <class Layout, int kValues>
-void tabulate_operand(uint8_t (&table)[32][kValues], int rows, int columns) {
-  static_assert(cute::size(Layout{}) == 32 * kValues);
+/// CuTe numbers the elements of a matrix by columns. The two values of a pair are neighbours in a row.
+template <class Layout, int kPairs>
+void tabulate_operand(uint8_t (&table)[32][kPairs], int rows, int row_stride, int pair_stride) {
+  static_assert(cute::size(Layout{}) == 32 * 2 * kPairs);
   for (int lane = 0; lane < 32; ++lane) {
-    for (int value = 0; value < kValues; ++value) {
-      const int index = Layout{}(lane, value);
-      table[lane][value] = index % rows * columns + index / rows;
+    for (int pair = 0; pair < kPairs; ++pair) {
+      const int index = Layout{}(lane, 2 * pair);
+      if (index / rows % 2 != 0 || Layout{}(lane, 2 * pair + 1) != index + rows) std::abort();
+      table[lane][pair] = index % rows * row_stride + index / rows / 2 * pair_stride;
     }
   }
 }
@@ -36,9 +38,9 @@ void tabulate_load(uint8_t (&table)[32][8]) {
 Fragments make_fragments() {
   using Mma = cute::MMA_Traits<cute::SM80_16x8x16_F32BF16BF16F32_TN>;
   Fragments fragments{};
-  tabulate_operand<Mma::ALayout>(fragments.a, 16, 16);
-  tabulate_operand<Mma::BLayout>(fragments.b, 8, 16);
-  tabulate_operand<Mma::CLayout>(fragments.c, 16, 8);
+  tabulate_operand<Mma::ALayout>(fragments.a, 16, 8, 1);
+  tabulate_operand<Mma::BLayout>(fragments.b, 8, 1, 8);
+  tabulate_operand<Mma::CLayout>(fragments.c, 16, 4, 1);
   tabulate_load<cute::SM75_U32x4_LDSM_N>(fragments.loaded[0]);
   tabulate_load<cute::SM75_U16x8_LDSM_T>(fragments.loaded[1]);
   return fragments;

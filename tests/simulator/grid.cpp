@@ -25,14 +25,6 @@ namespace kronika::simulator {
 
 constinit thread_local Thread* running = nullptr;
 
-struct Warp {
-  int lanes = 0;
-  int arrived = 0;
-  Site site;  // where those lanes wait; empty at the end of the kernel
-  Thread* resume_with = nullptr;
-  std::array<void*, kLanes> operands{};
-};
-
 namespace {
 
 constexpr int64_t kStackBytes = 128 << 10;
@@ -64,27 +56,10 @@ class Scheduler {
     }
   }
 
-  /// The fiber that takes over from a thread which has reached a barrier or its end.
   Fiber park(Site site) {
-    Warp& warp = *running->warp;
-    if (const Fiber next = wait_for_lanes(warp, site)) return next;
-    warp.resume_with = running;
+    if (const Fiber next = wait_for_lanes(site)) return next;
+    running->warp->resume_with = running;
     return own_fiber_;
-  }
-
-  /// Null if the running thread is the last of its warp to arrive.
-  static Fiber wait_for_lanes(Warp& warp, Site site) {
-    if (warp.arrived == 0) {
-      warp.site = site;
-    } else if (!same_site(warp.site, site)) [[unlikely]] {
-      diverged(warp.site, site);
-    }
-    if (++warp.arrived == warp.lanes) {
-      warp.arrived = 0;
-      return nullptr;
-    }
-    running = running->next_lane;
-    return running->fiber;
   }
 
   [[noreturn]] void abandon(cudaError_t status, const std::string& message) {
@@ -94,10 +69,6 @@ class Scheduler {
   }
 
  private:
-  [[noreturn, gnu::cold]] static void diverged(Site first, Site second) {
-    fault(cudaErrorLaunchFailure, Error("a warp diverged between {} and {}", text_of(first), text_of(second)).what());
-  }
-
   static void start_thread(boost::context::detail::transfer_t from);
 
   std::string block_text() const {
@@ -199,13 +170,15 @@ void Scheduler::start_thread(boost::context::detail::transfer_t from) {
 
 void run_grid(const Launch& launch, const DeviceMemory& memory) { scheduler().run(launch, memory); }
 
-Fiber arrive(Collective* collective, void* operands, Site site) {
+void check_convergence(Site first, Site second) {
+  if (same_site(first, second)) return;
+  fault(cudaErrorLaunchFailure, "a warp diverged between " + text_of(first) + " and " + text_of(second));
+}
+
+void complete(Collective* collective, Site site) {
   Warp& warp = *running->warp;
-  warp.operands[running->index.x % kLanes] = operands;
-  if (const Fiber next = Scheduler::wait_for_lanes(warp, site)) return next;
   if (warp.lanes != kLanes) fault(cudaErrorLaunchFailure, "an incomplete warp at " + text_of(site));
   if (collective) collective(warp.operands);
-  return nullptr;
 }
 
 Fiber arrive_at_barrier(Site site) { return scheduler().park(site); }

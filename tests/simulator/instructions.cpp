@@ -19,7 +19,6 @@ namespace {
 
 constexpr int kChunkBytes = 16;
 
-// Neighbouring values of a register are neighbours in k, so `multiply_fragments` moves whole registers.
 const Fragments kFragments = make_fragments();
 
 template <class Operands>
@@ -39,21 +38,24 @@ bool is_planted(PlantedFault kind, Site site, const void* caller = nullptr) {
   return chosen;
 }
 
+[[noreturn, gnu::cold]] void fault_at(Site site, cudaError_t status, const char* message) {
+  fault(status, message + (" at " + text_of(site)));
+}
+
 /// The offset of 16 bytes in shared memory.
-int64_t shared_offset(const void* pointer, Site site) {
-  const std::span<std::byte> shared = running->block->shared;
+inline size_t shared_offset(const void* pointer, std::span<std::byte> shared, Site site) {
   const int64_t offset = static_cast<const std::byte*>(pointer) - shared.data();
   if (offset < 0 || offset + kChunkBytes > std::ssize(shared)) {
-    fault(cudaErrorIllegalAddress, "an address outside shared memory at " + text_of(site));
+    fault_at(site, cudaErrorIllegalAddress, "an address outside shared memory");
   }
-  if (offset % kChunkBytes != 0) fault(cudaErrorMisalignedAddress, "a misaligned shared address at " + text_of(site));
+  if (offset % kChunkBytes != 0) fault_at(site, cudaErrorMisalignedAddress, "a misaligned shared address");
   return offset;
 }
 
 /// The banks serve eight chunks at once, if no two different ones lie a multiple of 128 bytes apart.
-int count_bank_conflicts(std::span<const int64_t> offsets) {
+int count_bank_conflicts(std::span<const size_t, 8> offsets) {
   unsigned banks = 0;
-  for (const int64_t offset : offsets) banks |= 1U << offset / kChunkBytes % 8;
+  for (const size_t offset : offsets) banks |= 1U << offset / kChunkBytes % 8;
   if (banks == 0xff) return 0;
   std::array<int, 8> passes{};
   for (auto row = offsets.begin(); row != offsets.end(); ++row) {
@@ -76,6 +78,7 @@ KRONIKA_VECTORIZED void multiply_pairs(const uint32_t (&a)[16 * 8], const uint32
   for (int first = 0; first < 16; first += 8) {
     Floats sums[8];
     std::memcpy(sums, &c[8 * first], sizeof sums);
+#pragma GCC unroll 16
     for (int k = 0; k < 16; ++k) {
 #pragma GCC unroll 8
       for (int m = 0; m < 8; ++m) sums[m] += widened[first + m][k % 2][k / 2] * widened[16 + k / 2][k % 2];
@@ -87,45 +90,40 @@ KRONIKA_VECTORIZED void multiply_pairs(const uint32_t (&a)[16 * 8], const uint32
 }  // namespace
 
 void multiply_fragments(std::span<void* const, kLanes> operands) {
-  ++counters().mma;
   uint32_t a[16 * 8];
   uint32_t b[8 * 8];
   float c[16 * 8];
   for (int lane = 0; lane < kLanes; ++lane) {
     const Mma& own = as<Mma>(operands[lane]);
-    for (int i = 0; i < 4; ++i) a[kFragments.a[lane][2 * i] / 2] = own.a[i];
-    for (int i = 0; i < 2; ++i) {
-      const unsigned place = kFragments.b[lane][2 * i];
-      b[place % 16 / 2 * 8 + place / 16] = own.b[i];
-    }
-    for (int i = 0; i < 4; ++i) c[kFragments.c[lane][i]] = own.c[i];
+    for (int i = 0; i < 4; ++i) a[kFragments.a[lane][i]] = own.a[i];
+    for (int i = 0; i < 2; ++i) b[kFragments.b[lane][i]] = own.b[i];
+    for (int i = 0; i < 2; ++i) std::memcpy(&c[2 * kFragments.c[lane][i]], &own.c[2 * i], 2 * sizeof(float));
   }
   multiply_pairs(a, b, c);
   for (int lane = 0; lane < kLanes; ++lane) {
-    for (int i = 0; i < 4; ++i) as<Mma>(operands[lane]).c[i] = c[kFragments.c[lane][i]];
+    Mma& own = as<Mma>(operands[lane]);
+    for (int i = 0; i < 2; ++i) std::memcpy(&own.c[2 * i], &c[2 * kFragments.c[lane][i]], 2 * sizeof(float));
   }
 }
 
 void load_fragments(std::span<void* const, kLanes> operands) {
-  const MatrixLoad& first = as<MatrixLoad>(operands[0]);
-  const bool wrong_swizzle = is_planted(PlantedFault::swizzle, first.site);
-  std::array<int64_t, kLanes> offsets{};
+  const MatrixLoad first = as<MatrixLoad>(operands[0]);
+  const std::span<std::byte> shared = running->block->shared;
+  const size_t swizzle_mistake = is_planted(PlantedFault::swizzle, first.site) ? kChunkBytes : 0;
+  size_t offsets[kLanes];
   uint16_t rows[kLanes * 8];
   for (int lane = 0; lane < kLanes; ++lane) {
-    offsets[lane] = shared_offset(as<MatrixLoad>(operands[lane]).row, first.site);
-    if (wrong_swizzle && lane % 2 == 1) offsets[lane] ^= kChunkBytes;
-    std::memcpy(&rows[8 * lane], running->block->shared.data() + offsets[lane], kChunkBytes);
+    offsets[lane] =
+        shared_offset(as<MatrixLoad>(operands[lane]).row, shared, first.site) ^ (lane % 2 * swizzle_mistake);
+    std::memcpy(&rows[8 * lane], shared.data() + offsets[lane], kChunkBytes);
   }
-  Counters& totals = counters();
-  ++totals.matrix_loads;
   for (int matrix = 0; matrix < 4; ++matrix) {
-    totals.bank_conflicts += count_bank_conflicts(std::span(offsets).subspan(8 * matrix, 8));
+    counters().bank_conflicts += count_bank_conflicts(std::span(offsets).subspan(8 * matrix).first<8>());
   }
-  const auto& table = kFragments.loaded[first.transposed];
   for (int lane = 0; lane < kLanes; ++lane) {
-    for (int i = 0; i < 4; ++i) {
-      as<MatrixLoad>(operands[lane]).pairs[i] = rows[table[lane][2 * i]] | uint32_t{rows[table[lane][2 * i + 1]]} << 16;
-    }
+    uint16_t values[8];
+    for (int i = 0; i < 8; ++i) values[i] = rows[kFragments.loaded[first.transposed][lane][i]];
+    std::memcpy(as<MatrixLoad>(operands[lane]).pairs, values, sizeof values);
   }
 }
 
@@ -144,12 +142,10 @@ void collect_votes(std::span<void* const, kLanes> operands) {
 }
 
 void start_copy(void* shared, const void* global, bool present, Site site) {
-  const int64_t offset = shared_offset(shared, site);
-  if (!is_aligned(global, kChunkBytes)) {
-    fault(cudaErrorMisalignedAddress, "a copy from a misaligned address at " + text_of(site));
-  }
+  const size_t offset = shared_offset(shared, running->block->shared, site);
+  if (!is_aligned(global, kChunkBytes)) fault_at(site, cudaErrorMisalignedAddress, "a copy from a misaligned address");
   if (present && !running->block->memory->holds(global, kChunkBytes)) {
-    fault(cudaErrorIllegalAddress, "a copy from outside every allocation at " + text_of(site));
+    fault_at(site, cudaErrorIllegalAddress, "a copy from outside every allocation");
   }
   // The bytes may land at any time until the wait, so neither the old nor the new ones can be relied on.
   poison(running->block->shared.subspan(offset, kChunkBytes));

@@ -48,9 +48,7 @@ class ScopedSettings {
 /// Totals of the work done since the program started.
 struct Counters {
   int64_t kernels = 0;
-  int64_t mma = 0;
-  int64_t matrix_loads = 0;
-  int64_t bank_conflicts = 0;  // extra passes over shared memory that the matrix loads would take
+  int64_t bank_conflicts = 0;  // extra passes over shared memory that load_matrices would take on a GPU
 };
 
 Counters& counters();

@@ -3,9 +3,11 @@
 #include <driver_types.h>
 #include <vector_types.h>
 
+#include <array>
 #include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <source_location>
 #include <span>
 #include <string>
@@ -34,6 +36,14 @@ struct PendingCopy {
   int group;
 };
 
+struct Warp {
+  int lanes = 0;
+  int arrived = 0;
+  Site site;  // where those lanes wait; empty at the end of the kernel
+  std::array<void*, kLanes> operands{};
+  struct Thread* resume_with = nullptr;
+};
+
 struct Thread {
   uint3 index;
   const Block* block;
@@ -42,7 +52,7 @@ struct Thread {
 
   Fiber fiber;  // where it goes on
   Thread* next_lane;
-  struct Warp* warp;
+  Warp* warp;
 };
 
 /// Null outside kernels.
@@ -51,8 +61,23 @@ extern constinit thread_local Thread* running;
 /// The work of an instruction that a warp does together, given each lane's operands.
 using Collective = void(std::span<void* const, kLanes> operands);
 
-/// Stops the running thread at an instruction, and returns the fiber that runs next, or null to go on.
-Fiber arrive(Collective* collective, void* operands, Site site);
+void check_convergence(Site first, Site second);
+void complete(Collective* collective, Site site);
+
+/// Stops the running thread at `site` and returns the fiber of the next lane, or null if it is the last to arrive.
+[[gnu::always_inline]] inline Fiber wait_for_lanes(Site site) {
+  Warp& warp = *running->warp;
+  if (warp.arrived == 0) warp.site = site;
+  if (std::memcmp(static_cast<void*>(&warp.site), &site, sizeof site) != 0) check_convergence(warp.site, site);
+  if (++warp.arrived == warp.lanes) {
+    warp.arrived = 0;
+    return nullptr;
+  }
+  running = running->next_lane;
+  return running->fiber;
+}
+
+/// Likewise, but the last lane gives way to the other warps.
 Fiber arrive_at_barrier(Site site);
 
 /// Inlined, so that a fiber resumes within its kernel: a `return` after a switch is always mispredicted.
@@ -64,8 +89,10 @@ Fiber arrive_at_barrier(Site site);
 
 /// Returns once all lanes of the warp have come and `collective` is done.
 [[gnu::always_inline]] inline void meet(Collective* collective, void* operands, Site site) {
-  Fiber& own = running->fiber;
-  switch_to(arrive(collective, operands, site), own);
+  Thread& own = *running;
+  own.warp->operands[own.index.x % kLanes] = operands;
+  if (const Fiber next = wait_for_lanes(site)) return switch_to(next, own.fiber);
+  complete(collective, site);
 }
 
 /// Abandons the kernel, whose stream then fails with `status`.

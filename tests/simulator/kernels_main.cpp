@@ -1,0 +1,20 @@
+#include <gtest/gtest.h>
+
+#include "tests/kernels/device.h"
+#include "tests/simulator/simulator.h"
+
+kronika::Device kronika::testing::device_under_test() { return Device::cuda; }
+
+namespace {
+
+class NoBankConflicts : public testing::Environment {
+  void TearDown() override { EXPECT_EQ(kronika::simulator::counters().bank_conflicts, 0); }
+};
+
+}  // namespace
+
+int main(int count, char** arguments) {
+  testing::InitGoogleTest(&count, arguments);
+  testing::AddGlobalTestEnvironment(new NoBankConflicts);
+  return RUN_ALL_TESTS();
+}
