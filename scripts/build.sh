@@ -33,7 +33,7 @@ choose_cuda() {
 choose_toolkit() {
   if [ -n "${CUDA_VERSION-}" ]; then
     [[ $CUDA_VERSION =~ ^[0-9]+\.[0-9]+ ]] || fail "CUDA_VERSION is a version such as 12.9, not \"$CUDA_VERSION\""
-    ! older "${BASH_REMATCH[0]}" 12.4 || fail "kronika needs CUDA 12.4 or newer, not $CUDA_VERSION"
+    ! older "${BASH_REMATCH[0]}" 12.6 || fail "CUDA_VERSION must be 12.6 or newer, which every CUDA 12 driver runs"
     echo "${BASH_REMATCH[0]}"
   elif [ -z "$driver" ] || ! older "$driver" 13.0; then
     echo "${installed:-13.0}"
