@@ -38,28 +38,30 @@ __global__ void __launch_bounds__(kFlatThreads, 4) adamw_kernel(const AdamWArgum
   const float scale = *shared_scale;
 
   for_each_index(arguments.quads, [&](int64_t quad) {
-    float4 weights = arguments.weights[quad];
-    if (scale >= 0) {
-      const float4 gradients = arguments.gradients[quad];
-      float4 firsts = arguments.first_moments[quad];
-      float4 seconds = arguments.second_moments[quad];
-      const float decay_factor = quad < arguments.decayed_quads ? arguments.decay_factor : 1;
-      const auto update = [&](float& weight, float summed_gradient, float& first, float& second) {
-        const float gradient = summed_gradient * scale;
-        first = arguments.beta1 * first + arguments.one_minus_beta1 * gradient;
-        second = arguments.beta2 * second + arguments.one_minus_beta2 * gradient * gradient;
-        const float deviation = ptx::square_root(second) * arguments.second_correction + arguments.epsilon;
-        weight = weight * decay_factor - arguments.step_size * first * ptx::reciprocal(deviation);
-      };
-      update(weights.x, gradients.x, firsts.x, seconds.x);
-      update(weights.y, gradients.y, firsts.y, seconds.y);
-      update(weights.z, gradients.z, firsts.z, seconds.z);
-      update(weights.w, gradients.w, firsts.w, seconds.w);
-      arguments.weights[quad] = weights;
-      arguments.first_moments[quad] = firsts;
-      arguments.second_moments[quad] = seconds;
+    if (scale < 0) {
+      arguments.gradients[quad] = float4{};
+      return;
     }
+    float4 weights = arguments.weights[quad];
+    const float4 gradients = arguments.gradients[quad];
+    float4 firsts = arguments.first_moments[quad];
+    float4 seconds = arguments.second_moments[quad];
+    const float decay_factor = quad < arguments.decayed_quads ? arguments.decay_factor : 1;
+    const auto update = [&](float& weight, float summed_gradient, float& first, float& second) {
+      const float gradient = summed_gradient * scale;
+      first = arguments.beta1 * first + arguments.one_minus_beta1 * gradient;
+      second = arguments.beta2 * second + arguments.one_minus_beta2 * gradient * gradient;
+      const float deviation = ptx::square_root(second) * arguments.second_correction + arguments.epsilon;
+      weight = weight * decay_factor - arguments.step_size * first * ptx::reciprocal(deviation);
+    };
+    update(weights.x, gradients.x, firsts.x, seconds.x);
+    update(weights.y, gradients.y, firsts.y, seconds.y);
+    update(weights.z, gradients.z, firsts.z, seconds.z);
+    update(weights.w, gradients.w, firsts.w, seconds.w);
+    arguments.weights[quad] = weights;
     arguments.gradients[quad] = float4{};
+    arguments.first_moments[quad] = firsts;
+    arguments.second_moments[quad] = seconds;
     if (arguments.working_weights != nullptr) {
       arguments.working_weights[quad] = uint2{ptx::pack(weights.x, weights.y), ptx::pack(weights.z, weights.w)};
     }

@@ -76,7 +76,8 @@ __global__ void __launch_bounds__(kForwardThreads, 2) attention_kernel(const Att
                                                head.queries - block_first);
   memory.stages[0].template start_loading<kForwardThreads>(arguments, head, 0);
 
-  const int first = block_first + warp_index() * kWarpQueries;
+  const int warp_first = uniform_warp_index() * kWarpQueries;
+  const int first = block_first + warp_first;
   const int present = head.queries - first;
   uint32_t row_keys[kLaneRows] = {};
   if constexpr (kDropout) {
@@ -88,7 +89,7 @@ __global__ void __launch_bounds__(kForwardThreads, 2) attention_kernel(const Att
   finish_copies();
   ptx::sync_block();
 
-  const SharedTile<kHeadSize> own_rows = block_queries.from(warp_index() * kWarpQueries);
+  const SharedTile<kHeadSize> own_rows = block_queries.from(warp_first);
   const auto queries = Operand<kWarpQueries, kHeadSize>::load(own_rows);
   Accumulator<kWarpQueries, kHeadSize> output;
   OnlineSoftmax softmax;

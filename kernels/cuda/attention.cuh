@@ -15,7 +15,8 @@ struct Head {
     return matrix.from(first_key + key, first_column);
   }
 
-  int index;
+  int number;  // among the heads of all sequences
+  int index;   // within its sequence
   int first_column;
   int first_query;
   int queries;
@@ -36,7 +37,7 @@ struct AttentionArguments {
         sequences(static_cast<int>(operation.queries.count())),
         heads(operation.heads),
         head_size(operation.head_size()),
-        query_rows(static_cast<int>(operation.query.rows())),
+        query_rows(checked_rows(operation.query.rows())),
         max_queries(static_cast<int>(lesser(operation.queries.max_length, query_rows))),
         score_scale(1 / std::sqrt(static_cast<float>(head_size))),
         exponent_scale(score_scale * kLog2E) {
@@ -47,16 +48,17 @@ struct AttentionArguments {
   /// The tiles of queries that a head has at most, and at least one.
   constexpr int query_tiles(int tile_size) const { return max_queries > 0 ? (max_queries - 1) / tile_size + 1 : 1; }
 
-  /// The heads of all sequences are numbered together. One past the last has no rows.
+  /// A head past the last has no rows.
   KRONIKA_DEVICE Head head(unsigned number) const {
     const int sequence = static_cast<int>(number / heads);
-    const int index = static_cast<int>(number % heads);
-    if (sequence >= sequences) return {};
-    const int first_query = query_offsets[sequence];
-    const int first_key = key_offsets[sequence];
-    return {index,       index * head_size,
-            first_query, query_offsets[sequence + 1] - first_query,
-            first_key,   key_offsets[sequence + 1] - first_key};
+    Head head{.number = static_cast<int>(number), .index = static_cast<int>(number % heads)};
+    if (sequence >= sequences) return head;
+    head.first_column = head.index * head_size;
+    head.first_query = query_offsets[sequence];
+    head.queries = query_offsets[sequence + 1] - head.first_query;
+    head.first_key = key_offsets[sequence];
+    head.keys = key_offsets[sequence + 1] - head.first_key;
+    return head;
   }
 
   KRONIKA_DEVICE float& log_sum(int head_index, int row) const {

@@ -33,14 +33,14 @@ struct QueryTerms {
   uint32_t row_key;
 };
 
-/// Shared memory for some queries of a head. A block fills it in three steps, between which it can do other work.
-/// Rows past the last query are zeros, and add nothing to any gradient.
+/// Shared memory for some queries of a head. Rows past the last query are zeros, and add nothing to any gradient.
 template <int kHeadSize, int kQueries, int kThreads>
 struct QueryStage {
   static constexpr int kChunks = kHeadSize / kChunkSize;
 
-  struct Fetched {
-    uint4 outputs[kQueries * kChunks / kThreads];
+  /// What a thread holds while the stage loads.
+  struct Loading {
+    uint4* outputs;  // its chunks of O, a warp apart
     float log_sum;
     uint32_t seed;
   };
@@ -49,42 +49,39 @@ struct QueryStage {
   KRONIKA_DEVICE SharedTile<kHeadSize> output_gradients() { return {gradient_chunks}; }
   KRONIKA_DEVICE QueryTerms terms(int query) const { return {log2_sums[query], offsets[query], row_keys[query]}; }
 
-  KRONIKA_DEVICE void start_loading(const BackwardArguments& arguments, const Head& head, int first) {
-    const int present = head.queries - first;
-    load_async<kQueries, kThreads>(queries(), head.queries_of(arguments.forward.query, first), present);
-    load_async<kQueries, kThreads>(output_gradients(), head.queries_of(arguments.output_gradient, first), present);
-  }
-
-  KRONIKA_DEVICE Fetched fetch(const BackwardArguments& arguments, const Head& head, int first) {
+  /// Until `finish_loading`, each warp lends `spare` shared memory for its share of the rows of O.
+  KRONIKA_DEVICE Loading start_loading(const BackwardArguments& arguments, const Head head, int first, uint4* spare) {
     const AttentionArguments& forward = arguments.forward;
     const int present = head.queries - first;
-    Fetched fetched{};
+    Loading loading{spare + lane_index(), 0, 0};
+    load_async<kQueries, kThreads>(queries(), head.queries_of(forward.query, first), present);
+    load_async<kQueries, kThreads>(output_gradients(), head.queries_of(arguments.output_gradient, first), present);
     for_each_chunk<kQueries, kThreads>(output_gradients(), [&](int step, int row, int chunk, const uint4*) {
-      if (row < present) fetched.outputs[step] = *head.queries_of(forward.output, first).at(row, chunk);
+      ptx::copy_async(loading.outputs + step * kWarpSize, head.queries_of(forward.output, first).at(row, chunk),
+                      row < present);
     });
     if (const int query = static_cast<int>(threadIdx.x); query < kQueries && query < present) {
-      fetched.log_sum = forward.log_sum(head.index, head.first_query + first + query);
-      fetched.seed = forward.dropout.row_seed(head.first_query + first + query);
+      loading.log_sum = forward.log_sum(head.index, head.first_query + first + query);
+      loading.seed = forward.dropout.row_seed(head.first_query + first + query);
     }
-    return fetched;
+    return loading;
   }
 
   /// The stage is ready after the next barrier. Each thread reads only the chunks that it copied itself.
-  KRONIKA_DEVICE void finish_loading(const BackwardArguments& arguments, const Head& head, const Fetched& fetched) {
+  KRONIKA_DEVICE void finish_loading(const BackwardArguments& arguments, const Head& head, const Loading& loading) {
     finish_copies();
     for_each_chunk<kQueries, kThreads>(output_gradients(), [&](int step, int row, int chunk, const uint4* gradient) {
-      const float product = sum_lanes<kChunks>(dot(unpack(*gradient), unpack(fetched.outputs[step])));
+      const float product = sum_lanes<kChunks>(dot(unpack(*gradient), unpack(loading.outputs[step * kWarpSize])));
       if (chunk == 0) offsets[row] = product * arguments.keep_rate;
     });
     if (threadIdx.x < kQueries) {
-      log2_sums[threadIdx.x] = fetched.log_sum * kLog2E;
-      row_keys[threadIdx.x] = arguments.forward.dropout.row_key(fetched.seed, head.index);
+      log2_sums[threadIdx.x] = loading.log_sum * kLog2E;
+      row_keys[threadIdx.x] = arguments.forward.dropout.row_key(loading.seed, head.index);
     }
   }
 
-  KRONIKA_DEVICE void load(const BackwardArguments& arguments, const Head& head, int first) {
-    start_loading(arguments, head, first);
-    finish_loading(arguments, head, fetch(arguments, head, first));
+  KRONIKA_DEVICE void load(const BackwardArguments& arguments, const Head& head, int first, uint4* spare) {
+    finish_loading(arguments, head, start_loading(arguments, head, first, spare));
   }
 
   uint4 query_chunks[kQueries * kChunks];
@@ -112,21 +109,21 @@ struct KeyTile {
 
   struct Memory {
     uint4 keys[kKeys * kHeadSize / kChunkSize];
-    uint4 values[kKeys * kHeadSize / kChunkSize];  // and, at the end, dK and dV
-    uint4 score_gradients[kKeys * kStepQueries / kChunkSize];
+    uint4 values[kKeys * kHeadSize / kChunkSize];              // and, at the end, dK and dV
+    uint4 score_gradients[kKeys * kStepQueries / kChunkSize];  // and, before each step has them, O
     Stage stages[2];
+    uint32_t column_keys[kKeys];  // of dropout; like the head, they are here for want of registers
+    Head head;
   };
 
   KRONIKA_DEVICE SharedTile<kHeadSize> keys() const { return {memory.keys}; }
   KRONIKA_DEVICE SharedTile<kHeadSize> values() const { return {memory.values}; }
   KRONIKA_DEVICE SharedTile<kStepQueries> pooled() const { return {memory.score_gradients}; }
-  KRONIKA_DEVICE static int warp_first() { return warp_index() * kWarpKeys; }
+  KRONIKA_DEVICE int warp_first() const { return warp * kWarpKeys; }
 
   KRONIKA_DEVICE void run(bool with_query_gradient) {
     const AttentionArguments& forward = arguments.forward;
     const int present = head.keys - first_key - warp_first();
-    unrolled<Scores::kLaneRows>(
-        [&](int r) { column_keys[r] = dropout_column_key(first_key + warp_first() + tile_row(r)); });
 
     // Every other tile walks the queries backwards, and so begins with what is still in L2.
     const int steps = (head.queries + kStepQueries - 1) / kStepQueries;
@@ -137,42 +134,43 @@ struct KeyTile {
     ptx::sync_block();
     load_async<kKeys, kThreads>(keys(), head.keys_of(forward.key, first_key), head.keys - first_key);
     load_async<kKeys, kThreads>(values(), head.keys_of(forward.value, first_key), head.keys - first_key);
-    memory.stages[0].load(arguments, head, first_query);
-    ptx::sync_block();
+    memory.column_keys[threadIdx.x] = dropout_column_key(first_key + threadIdx.x);
+    const SharedTile<kStepQueries> own_pool = pooled().from(warp_first());
+    memory.stages[0].load(arguments, head, first_query, own_pool.chunks);
 
     Accumulator<kWarpKeys, kHeadSize> key_gradient;
     Accumulator<kWarpKeys, kHeadSize> value_gradient;
     for (int step = 0; step < steps; ++step, first_query += stride) {
+      ptx::sync_block();
       Stage& stage = memory.stages[step % 2];
       Stage& next = memory.stages[1 - step % 2];
       // After the last step comes a stage of zeros, which costs less than branches would.
       const int next_query = step + 1 < steps ? first_query + stride : head.queries;
-      next.start_loading(arguments, head, next_query);
+      const auto loading = next.start_loading(arguments, head, next_query, own_pool.chunks);
 
       Scores weights{};
       Scores score_gradients{};
       if (present > 0) differentiate(stage, weights, score_gradients);
-
-      // Only now are there registers for these loads, and the two products hide their latency.
-      const auto fetched = next.fetch(arguments, head, next_query);
+      // Only now are there registers for this load, and the two products hide its latency.
       Piece piece = with_query_gradient ? load_piece(first_query) : Piece{};
       if (present > 0) {
         value_gradient.template add_product<kStepQueries>(weights, stage.output_gradients());
         key_gradient.template add_product<kStepQueries>(score_gradients, stage.queries());
       }
-      next.finish_loading(arguments, head, fetched);
-      ptx::sync_block();
+      next.finish_loading(arguments, head, loading);
       if (!with_query_gradient) continue;
 
       // The zeros past the last key may have overflowed.
       if (present < kWarpKeys) {
         score_gradients.for_each_pair([&](int r, int, uint32_t& pair) { pair = tile_row(r) < present ? pair : 0; });
       }
-      score_gradients.store(pooled().from(warp_first()));
+      ptx::sync_warp();
+      score_gradients.store(own_pool);
       ptx::sync_block();
       piece.template add_product<kKeys>(pooled().from(0, piece_row()).transposed(), keys().from(0, piece_column()));
       store_piece(piece, first_query);
     }
+    if (steps == 0) ptx::sync_block();  // other warps' copies may still be arriving in this warp's values
 
     const int first = first_key + warp_first();
     const SharedTile<kHeadSize> staging = values().from(warp_first());
@@ -185,17 +183,22 @@ struct KeyTile {
   KRONIKA_DEVICE void differentiate(Stage& stage, Scores& weights, Scores& score_gradients) const {
     Accumulator<kWarpKeys, kStepQueries> products;
     Accumulator<kWarpKeys, kStepQueries> gradients;
-    products.template add_product<kHeadSize>(keys().from(warp_first()), stage.queries().transposed());
-    gradients.template add_product<kHeadSize>(values().from(warp_first()), stage.output_gradients().transposed());
+    // Unrolled, this would let ptxas load fragments so far ahead that it runs out of registers.
+#pragma unroll 1
+    for (int k = 0; k < kHeadSize / 16; ++k) {
+      products.add_slice(keys().from(warp_first()), stage.queries().transposed(), k);
+      gradients.add_slice(values().from(warp_first()), stage.output_gradients().transposed(), k);
+    }
     products.for_each([&](int r, int c, float& product) {
-      stage.terms(tile_column(c)).differentiate(arguments.forward, column_keys[r], product, gradients(r, c));
+      const uint32_t column_key = memory.column_keys[warp_first() + tile_row(r)];
+      stage.terms(tile_column(c)).differentiate(arguments.forward, column_key, product, gradients(r, c));
     });
     weights = products.rounded();
     score_gradients = gradients.rounded();
   }
 
-  KRONIKA_DEVICE static int piece_row() { return warp_index() % 2 * 16; }
-  KRONIKA_DEVICE static int piece_column() { return warp_index() / 2 * kPieceColumns; }
+  KRONIKA_DEVICE int piece_row() const { return (warp & 1) * 16; }
+  KRONIKA_DEVICE int piece_column() const { return (warp >> 1) * kPieceColumns; }
 
   /// Between tiles of keys, each thread leaves its part of dQ in the workspace, where no other thread reads it.
   KRONIKA_DEVICE float4* partials(int first_query) const {
@@ -228,10 +231,10 @@ struct KeyTile {
   }
 
   const BackwardArguments& arguments;
-  const Head& head;
   Memory& memory;
+  const Head& head;
+  int warp;
   int first_key;
-  uint32_t column_keys[Scores::kLaneRows] = {};
 };
 
 /// The blocks along x take turns at the heads. If there is one along y, it takes all tiles of keys in order and
@@ -247,11 +250,16 @@ __global__ void __launch_bounds__(kWarps* kWarpSize, 1) attention_backward_kerne
     *arguments.value_gradient.at(row, chunk) = uint4{};
   });
 
-  for (int number = static_cast<int>(blockIdx.x); number < forward.all_heads(); number += gridDim.x) {
-    const Head head = forward.head(number);
-    for (int first = static_cast<int>(blockIdx.y) * Tile::kKeys; first < head.keys; first += gridDim.y * Tile::kKeys) {
-      Tile{arguments, head, *shared_memory<typename Tile::Memory>(), first}.run(gridDim.y == 1);
+  auto& memory = *shared_memory<typename Tile::Memory>();
+  const int warp = uniform_warp_index();
+  if (threadIdx.x == 0) memory.head = forward.head(blockIdx.x);
+  for (ptx::sync_block(); memory.head.number < forward.all_heads(); ptx::sync_block()) {
+    for (int first = static_cast<int>(blockIdx.y) * Tile::kKeys; first < memory.head.keys;
+         first += gridDim.y * Tile::kKeys) {
+      Tile{arguments, memory, memory.head, warp, first}.run(gridDim.y == 1);
     }
+    ptx::sync_block();
+    if (threadIdx.x == 0) memory.head = forward.head(memory.head.number + gridDim.x);
   }
 }
 
@@ -276,10 +284,10 @@ __global__ void __launch_bounds__(kPassThreads, 2) query_gradient_kernel(const B
 
   auto& memory = *shared_memory<PassMemory<kHeadSize>>();
   memory.stages[0].template start_loading<kPassThreads>(forward, head, 0);
-  memory.own.load(arguments, head, block_first);
+  const int warp_first = uniform_warp_index() * 16;
+  memory.own.load(arguments, head, block_first, memory.stages[1].keys().from(warp_first).chunks);
   ptx::sync_block();
 
-  const int warp_first = warp_index() * 16;
   const int present = head.queries - block_first - warp_first;
   const auto queries = Operand<16, kHeadSize>::load(memory.own.queries().from(warp_first));
   const auto output_gradients = Operand<16, kHeadSize>::load(memory.own.output_gradients().from(warp_first));
@@ -349,7 +357,7 @@ void launch(Backend& backend, const AttentionBackward& operation) {
                                     .query_gradient = GlobalTile::of(operation.query_gradient),
                                     .key_gradient = GlobalTile::of(operation.key_gradient),
                                     .value_gradient = GlobalTile::of(operation.value_gradient),
-                                    .key_rows = static_cast<int>(operation.forward.key.rows()),
+                                    .key_rows = checked_rows(operation.forward.key.rows()),
                                     .keep_rate = 1 - operation.forward.dropout.rate,
                                     .gradient_scale = forward.score_scale * forward.dropout.scale};
   const int64_t max_keys = lesser(operation.forward.keys.max_length, arguments.key_rows);

@@ -37,6 +37,12 @@ void require_bf16(const Tensor& activations) {
           "CUDA computes in bf16 only, not {}; use --precision bf16 or --device cpu", name_of(activations.dtype()));
 }
 
+int checked_rows(int64_t rows) {
+  constexpr int64_t kMaxRows = int64_t{1} << 30;
+  require(rows <= kMaxRows, "a GPU takes at most {} rows at a time, not {}", kMaxRows, rows);
+  return static_cast<int>(rows);
+}
+
 void require_head_size(int head_size) {
   require(head_size == 32 || head_size == 64,
           "attention on a GPU needs heads of size 32 or 64, not {}; change the number of heads or use --device cpu",

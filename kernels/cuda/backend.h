@@ -45,6 +45,9 @@ class Backend {
 /// Refuses activations in another type than bf16.
 void require_bf16(const Tensor& activations);
 
+/// Kernels count rows in 32 bits, with room to step past the last. Refuses more than 2^30.
+int checked_rows(int64_t rows);
+
 /// Refuses heads of another size than 32 or 64.
 void require_head_size(int head_size);
 

@@ -27,8 +27,9 @@ class ColumnSums {
     store_floats(of_threads, threadIdx.x, sums);
     ptx::sync_block();
     if (walk.team() > 0 || !walk.has_columns()) return;
+#pragma unroll 1
     for (int team = 1; team < walk.teams; ++team) sums += load_floats(of_threads, team * walk.lanes + threadIdx.x);
-    store_floats(partials_, walk.at(vector * blocks_ + blockIdx.y), sums);
+    store_floats(partials_, walk.at(vector * blocks_ + static_cast<int>(blockIdx.y)), sums);
   }
 
   /// Queues the second kernel: one fp32 target for each vector, of which the last may be undefined.

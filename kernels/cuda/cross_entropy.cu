@@ -146,7 +146,8 @@ __global__ void __launch_bounds__(kMaxLossThreads, 1) cross_entropy_kernel(const
 void launch(Backend& backend, const CrossEntropy& operation) {
   const auto chunks = static_cast<int>(operation.logits.columns() / kChunkSize);
   const auto threads = static_cast<int>(lesser(round_up(ceil_div(chunks, kHeldChunks), kWarpSize), kMaxLossThreads));
-  run(backend, cross_entropy_kernel, {dim3(operation.logits.rows()), threads, kWarpSize * sizeof(Partition)},
+  run(backend, cross_entropy_kernel,
+      {dim3(checked_rows(operation.logits.rows())), threads, kWarpSize * sizeof(Partition)},
       {.logits = chunks_of(operation.logits),
        .bias = operation.bias.data<float4>(),
        .chunks = chunks,

@@ -18,15 +18,14 @@ __global__ void embedding_kernel(const EmbeddingArguments arguments) {
     int of[kLookups];
   };
   const RowWalk& walk = arguments.walk;
-  walk.for_each_row(
-      [&](int64_t row) { return Ids{{arguments.ids[0][row], arguments.ids[1][row], arguments.ids[2][row]}}; },
-      [&](int64_t row, const Ids& ids) {
-        Floats entries[kLookups] = {};
-        unrolled<kLookups>([&](int i) {
-          if (ids.of[i] >= 0) entries[i] = load_floats(arguments.tables[i], walk.at(ids.of[i]));
-        });
-        arguments.output[walk.at(row)] = pack(entries[0] + entries[1] + entries[2]);
-      });
+  walk.for_each_row([&](int row) { return Ids{{arguments.ids[0][row], arguments.ids[1][row], arguments.ids[2][row]}}; },
+                    [&](int row, const Ids& ids) {
+                      Floats entries[kLookups] = {};
+                      unrolled<kLookups>([&](int i) {
+                        if (ids.of[i] >= 0) entries[i] = load_floats(arguments.tables[i], walk.at(ids.of[i]));
+                      });
+                      arguments.output[walk.at(row)] = pack(entries[0] + entries[1] + entries[2]);
+                    });
 }
 
 // The way back sums a list of rows in which equal ids are neighbours. It is cut into spans of equal length, whatever
@@ -89,12 +88,12 @@ __global__ void __launch_bounds__(RowWalk::kThreads, 2) add_spans_kernel(const S
     int rows[RowWalk::kBatch] = {};
     int ids[RowWalk::kBatch] = {};
     Floats terms[RowWalk::kBatch] = {};
-    batch.for_each([&](int i, int64_t) { rows[i] = list.row(place + i); });
-    batch.for_each([&](int i, int64_t) { ids[i] = list.ids[rows[i]]; });
-    batch.for_each([&](int i, int64_t) {
+    batch.for_each([&](int i, int) { rows[i] = list.row(place + i); });
+    batch.for_each([&](int i, int) { ids[i] = list.ids[rows[i]]; });
+    batch.for_each([&](int i, int) {
       if (ids[i] >= 0) terms[i] = list.load(walk.at(rows[i]));
     });
-    batch.for_each([&](int i, int64_t) {
+    batch.for_each([&](int i, int) {
       if (ids[i] != id) close_run();
       id = ids[i];
       sum += terms[i];
@@ -118,7 +117,7 @@ void add_list(Backend& backend, const List& list, int64_t length, const Tensor& 
   float4* memory = backend.workspace<float4>(2 * kHalfQuads) + half * kHalfQuads;
   const Carries carries{memory + kIdQuads, reinterpret_cast<int32_t*>(memory)};
   run(backend, add_spans_kernel<List>, {dim3(walk.strips(), ceil_div(walk.rows, walk.teams)), walk.threads()},
-      {walk, list, static_cast<int>(length), static_cast<int>(span_length), table_gradient.data<float4>(), carries});
+      {walk, list, checked_rows(length), static_cast<int>(span_length), table_gradient.data<float4>(), carries});
   if (walk.rows > 1) add_list(backend, carries, walk.rows, table_gradient, 1 - half);
 }
 

@@ -14,11 +14,11 @@ struct GatherArguments {
 __global__ void gather_kernel(const GatherArguments arguments) {
   const RowWalk& walk = arguments.walk;
   walk.for_each_row(
-      [&](int64_t row) {
+      [&](int row) {
         const int index = arguments.indices[row];
         return index < 0 ? uint4{} : uint4{arguments.all[walk.at(index)]};
       },
-      [&](int64_t row, uint4 chunk) { arguments.gathered[walk.at(row)] = chunk; });
+      [&](int row, uint4 chunk) { arguments.gathered[walk.at(row)] = chunk; });
 }
 
 /// No index occurs twice, so each sum has one thread.
@@ -29,12 +29,12 @@ __global__ void gather_backward_kernel(const GatherArguments arguments) {
   };
   const RowWalk& walk = arguments.walk;
   walk.for_each_row(
-      [&](int64_t row) {
+      [&](int row) {
         Terms terms{arguments.indices[row], {}};
         if (terms.index >= 0) terms.chunks = {arguments.all[walk.at(terms.index)], arguments.gathered[walk.at(row)]};
         return terms;
       },
-      [&](int64_t, const Terms& terms) {
+      [&](int, const Terms& terms) {
         if (terms.index < 0) return;
         arguments.all[walk.at(terms.index)] = pack(unpack(terms.chunks.first) + unpack(terms.chunks.second));
       });

@@ -39,8 +39,8 @@ struct GeluArguments {
 __global__ void __launch_bounds__(RowWalk::kThreads, 4) gelu_kernel(const GeluArguments arguments) {
   const RowWalk& walk = arguments.walk;
   const Floats bias = walk.columns_of(arguments.bias);
-  walk.for_each_row([&](int64_t row) { return arguments.input[walk.at(row)]; },
-                    [&](int64_t row, uint4 input) {
+  walk.for_each_row([&](int row) { return arguments.input[walk.at(row)]; },
+                    [&](int row, uint4 input) {
                       Floats x = unpack(input) + bias;
                       unrolled<kChunkSize>([&](int i) { x[i] = gelu(x[i]); });
                       arguments.output[walk.at(row)] = pack(x);
@@ -62,15 +62,14 @@ __global__ void __launch_bounds__(RowWalk::kThreads, kGeluBackwardBlocks)
   const RowWalk& walk = arguments.walk;
   const Floats bias = walk.columns_of(arguments.bias);
   Floats bias_gradient{};
-  walk.for_each_row(
-      [&](int64_t row) { return TwoChunks{arguments.input[walk.at(row)], arguments.gradient[walk.at(row)]}; },
-      [&](int64_t row, const TwoChunks& loaded) {
-        const Floats x = unpack(loaded.first) + bias;
-        Floats gradient = unpack(loaded.second);
-        unrolled<kChunkSize>([&](int i) { gradient[i] *= gelu_slope(x[i]); });
-        bias_gradient += gradient;
-        arguments.gradient[walk.at(row)] = pack(gradient);
-      });
+  walk.for_each_row([&](int row) { return TwoChunks{arguments.input[walk.at(row)], arguments.gradient[walk.at(row)]}; },
+                    [&](int row, const TwoChunks& loaded) {
+                      const Floats x = unpack(loaded.first) + bias;
+                      Floats gradient = unpack(loaded.second);
+                      unrolled<kChunkSize>([&](int i) { gradient[i] *= gelu_slope(x[i]); });
+                      bias_gradient += gradient;
+                      arguments.gradient[walk.at(row)] = pack(gradient);
+                    });
   arguments.bias_gradient.store(walk, bias_gradient);
 }
 

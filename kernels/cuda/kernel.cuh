@@ -64,6 +64,8 @@ KRONIKA_DEVICE void unrolled(Visit visit) {
 
 KRONIKA_DEVICE int lane_index() { return static_cast<int>(threadIdx.x % kWarpSize); }
 KRONIKA_DEVICE int warp_index() { return static_cast<int>(threadIdx.x / kWarpSize); }
+/// The same, by way of a shuffle, from which the compiler learns that branches on it do not split a warp.
+KRONIKA_DEVICE int uniform_warp_index() { return ptx::shuffle(warp_index(), 0); }
 
 /// The chunks of activations, which must be bf16; null for an undefined tensor.
 inline uint4* chunks_of(const Tensor& activations) {

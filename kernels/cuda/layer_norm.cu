@@ -61,7 +61,7 @@ struct NormDropout {
 class ChunkDropout {
  public:
   KRONIKA_DEVICE ChunkDropout(const DropoutMask& mask, int chunk) : mask_(mask) {
-    unrolled<kChunkSize>([&](int i) { column_keys_[i] = dropout_column_key(chunk * kChunkSize + i); });
+    unrolled<kChunkSize>([&](int i) { column_keys_[i] = ptx::opaque(dropout_column_key(chunk * kChunkSize + i)); });
   }
 
   KRONIKA_DEVICE void apply(Floats& x, uint32_t row_seed) const {
@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(kMaxNormThreads, 1) layer_norm_kernel(const No
   walk.for_each_batch([&](const RowWalk::Batch& batch) {
     TwoChunks loaded[kBatch] = {};
     uint32_t seeds[kBatch] = {};
-    batch.for_each([&](int r, int64_t row) {
+    batch.for_each([&](int r, int row) {
       loaded[r].first = arguments.input[walk.at(row)];
       if (arguments.residual != nullptr) loaded[r].second = arguments.residual[walk.at(row)];
       seeds[r] = arguments.dropout.mask.row_seed(row);
@@ -127,7 +127,7 @@ __global__ void __launch_bounds__(kMaxNormThreads, 1) layer_norm_kernel(const No
     });
     team.add_up(squares);
 
-    batch.for_each([&](int r, int64_t row) {
+    batch.for_each([&](int r, int row) {
       const float inverse_deviation =
           ptx::reciprocal(ptx::square_root(squares.of[r] * arguments.per_column + arguments.epsilon));
       unrolled<kChunkSize>([&](int i) { x[r][i] *= inverse_deviation; });
@@ -173,7 +173,7 @@ __global__ void __launch_bounds__(kMaxNormThreads, 1)
     TwoChunks loaded[kBatch] = {};
     uint32_t seeds[kBatch] = {};
     float inverse_deviations[kBatch] = {};
-    batch.for_each([&](int r, int64_t row) {
+    batch.for_each([&](int r, int row) {
       loaded[r] = {arguments.output_gradient[walk.at(row)], arguments.normalized[walk.at(row)]};
       seeds[r] = arguments.dropout.mask.row_seed(row);
       inverse_deviations[r] = arguments.inverse_deviation[row];
@@ -186,7 +186,7 @@ __global__ void __launch_bounds__(kMaxNormThreads, 1)
     };
 
     BackwardSums::Values sums{};
-    batch.for_each([&](int r, int64_t) {
+    batch.for_each([&](int r, int) {
       Floats gradient = gradient_of(r);
       const Floats normalized = unpack(loaded[r].second);
       shift_gradient += gradient;
@@ -197,7 +197,7 @@ __global__ void __launch_bounds__(kMaxNormThreads, 1)
     });
     team.add_up(sums);
 
-    batch.for_each([&](int r, int64_t row) {
+    batch.for_each([&](int r, int row) {
       Floats gradient = gradient_of(r);
       const Floats normalized = unpack(loaded[r].second);
       const float mean = sums.of[2 * r] * arguments.per_column;

@@ -81,6 +81,13 @@ __device__ __forceinline__ Value shuffle(Value value, int source) {
 /// Warp: bit i is set if `condition` holds in lane i.
 __device__ __forceinline__ uint32_t ballot(bool condition) { return __ballot_sync(0xffffffffU, condition); }
 
+/// `value`, of which the optimiser then knows nothing. It can neither compute it again at each use, nor move what
+/// depends on it out of a loop and into registers that the loop needs.
+__device__ __forceinline__ uint32_t opaque(uint32_t value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 /// The pair of both values, each rounded to nearest even. NaN stays NaN.
 __device__ __forceinline__ uint32_t pack(float low, float high) {
   uint32_t pair;

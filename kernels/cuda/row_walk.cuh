@@ -15,7 +15,7 @@ struct RowWalk {
   static RowWalk in_strips(int64_t rows, int64_t columns) {
     const auto chunks = static_cast<int>(columns / kChunkSize);
     const auto lanes = static_cast<int>(std::bit_ceil(static_cast<unsigned>(lesser(chunks, kWarpSize))));
-    return {rows, chunks, lanes, kThreads / lanes};
+    return {checked_rows(rows), chunks, lanes, kThreads / lanes};
   }
   static RowWalk in_strips(const Tensor& matrix) { return in_strips(matrix.rows(), matrix.columns()); }
 
@@ -40,7 +40,7 @@ struct RowWalk {
   KRONIKA_DEVICE int chunk() const { return static_cast<int>(blockIdx.x * lanes + threadIdx.x % lanes); }
   KRONIKA_DEVICE bool has_columns() const { return chunk() < chunks; }
   /// The index of this thread's chunk of `row`.
-  KRONIKA_DEVICE int64_t at(int64_t row) const { return row * chunks + chunk(); }
+  KRONIKA_DEVICE int64_t at(int row) const { return int64_t{row} * chunks + chunk(); }
   /// This thread's part of an fp32 vector, or zeros if there is none.
   KRONIKA_DEVICE Floats columns_of(const float4* vector) const {
     return vector != nullptr && has_columns() ? load_floats(vector, chunk()) : Floats{};
@@ -48,7 +48,7 @@ struct RowWalk {
 
   /// The rows of one thread in one batch. Only the first `count` exist, and none if it has no columns.
   struct Batch {
-    int64_t first;
+    int first;
     int count;
 
     template <class Visit>
@@ -63,9 +63,10 @@ struct RowWalk {
   template <class Visit>
   KRONIKA_DEVICE void for_each_batch(Visit visit) const {
     const int block_rows = teams * kBatch;
-    for (int64_t first = int64_t{blockIdx.y} * block_rows; first < rows; first += gridDim.y * block_rows) {
-      const int64_t own = first + team() * kBatch;
-      visit(Batch{own, has_columns() ? static_cast<int>(lesser(rows - own, kBatch)) : 0});
+    const int step = static_cast<int>(gridDim.y) * block_rows;
+    for (int first = static_cast<int>(blockIdx.y) * block_rows; first < rows; first += step) {
+      const int own = first + team() * kBatch;
+      visit(Batch{own, has_columns() ? rows - own : 0});
     }
   }
 
@@ -73,13 +74,13 @@ struct RowWalk {
   template <class Load, class Use>
   KRONIKA_DEVICE void for_each_row(Load load, Use use) const {
     for_each_batch([&](const Batch& batch) {
-      decltype(load(int64_t{})) loaded[kBatch] = {};
-      batch.for_each([&](int i, int64_t row) { loaded[i] = load(row); });
-      batch.for_each([&](int i, int64_t row) { use(row, loaded[i]); });
+      decltype(load(0)) loaded[kBatch] = {};
+      batch.for_each([&](int i, int row) { loaded[i] = load(row); });
+      batch.for_each([&](int i, int row) { use(row, loaded[i]); });
     });
   }
 
-  int64_t rows;
+  int rows;
   int chunks;  // of a row
   int lanes;   // a power of two or a multiple of 32
   int teams;

@@ -52,8 +52,8 @@ __global__ void __launch_bounds__(RowWalk::kThreads, kColumnSumBlocks)
     column_sum_kernel(const ColumnSumArguments arguments) {
   const RowWalk& walk = arguments.walk;
   Floats sums{};
-  walk.for_each_row([&](int64_t row) { return arguments.input[walk.at(row)]; },
-                    [&](int64_t, uint4 input) { sums += unpack(input); });
+  walk.for_each_row([&](int row) { return arguments.input[walk.at(row)]; },
+                    [&](int, uint4 input) { sums += unpack(input); });
   arguments.sums.store(walk, sums);
 }
 

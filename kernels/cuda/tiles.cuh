@@ -38,7 +38,7 @@ struct SharedTile {
 
   /// `row` is a multiple of 8 and `column` of 16.
   KRONIKA_DEVICE SharedTile from(int row, int column = 0) const {
-    return {chunks + row * kChunks, first_block + column / 16};
+    return {chunks + row * kChunks, first_block + static_cast<unsigned>(column) / 16};
   }
 
   KRONIKA_DEVICE Fragment left(int m, int k) const { return load<false>(m, k, down_first()); }
@@ -71,7 +71,7 @@ struct SharedTile {
   }
 
   uint4* chunks;
-  int first_block = 0;  // of the columns, for products only
+  unsigned first_block = 0;  // of the columns, for products only
 };
 
 /// Deals the chunks of a tile to `kThreads` threads, a warp or the whole block, neighbours to neighbours. Calls
@@ -80,8 +80,9 @@ template <int kRows, int kThreads, int kColumns, class Visit>
 KRONIKA_DEVICE void for_each_chunk(const SharedTile<kColumns>& tile, Visit visit) {
   constexpr int kChunks = SharedTile<kColumns>::kChunks;
   constexpr int kStepRows = kThreads / kChunks;
-  const int row = static_cast<int>(threadIdx.x % kThreads / kChunks);
-  const int chunk = static_cast<int>(threadIdx.x % kChunks);
+  const unsigned thread = ptx::opaque(threadIdx.x);
+  const int row = static_cast<int>(thread % kThreads / kChunks);
+  const int chunk = static_cast<int>(thread % kChunks);
   unrolled<kRows / kStepRows>([&](int step) {
     const int skipped = step * kStepRows;
     visit(step, row + skipped, chunk, tile.chunks + tile.index(row + skipped % 8, chunk) + skipped / 8 * 8 * kChunks);
@@ -132,8 +133,9 @@ struct Operand {
   }
 
   KRONIKA_DEVICE void store(const SharedTile<kColumns>& tile) {
+    const unsigned first_row = ptx::opaque(tile_row(0));
     for_each_pair([&](int r, int p, uint32_t pair) {
-      uint4* chunk = tile.chunks + tile.index(tile_row(0), p) + 8 * r * tile.kChunks;
+      uint4* chunk = tile.chunks + tile.index(first_row, p) + 8 * r * tile.kChunks;
       reinterpret_cast<uint32_t*>(chunk)[threadIdx.x % kLanesPerRow] = pair;
     });
   }
@@ -181,20 +183,24 @@ struct Accumulator {
     unrolled<kQuads>([&](int i) { visit(i, values[i / (kColumns / 8)][i % (kColumns / 8)]); });
   }
 
+  /// Adds the product of block column `k` of `left` and block row `k` of `right`.
+  template <class Left, class Right>
+  KRONIKA_DEVICE void add_slice(const Left& left, const Right& right, int k) {
+    Fragment a[kRows / 16];
+    unrolled<kRows / 16>([&](int m) { a[m] = left.left(m, k); });
+    unrolled<kColumns / 16>([&](int n) {
+      const Fragment b = right.right(k, n);
+      unrolled<kRows / 16>([&](int m) {
+        ptx::mma(values[m][2 * n], a[m].pairs, b.pairs[0], b.pairs[1]);
+        ptx::mma(values[m][2 * n + 1], a[m].pairs, b.pairs[2], b.pairs[3]);
+      });
+    });
+  }
+
   /// Adds left[kRows x kInner] right[kInner x kColumns].
   template <int kInner, class Left, class Right>
   KRONIKA_DEVICE void add_product(const Left& left, const Right& right) {
-    unrolled<kInner / 16>([&](int k) {
-      Fragment a[kRows / 16];
-      unrolled<kRows / 16>([&](int m) { a[m] = left.left(m, k); });
-      unrolled<kColumns / 16>([&](int n) {
-        const Fragment b = right.right(k, n);
-        unrolled<kRows / 16>([&](int m) {
-          ptx::mma(values[m][2 * n], a[m].pairs, b.pairs[0], b.pairs[1]);
-          ptx::mma(values[m][2 * n + 1], a[m].pairs, b.pairs[2], b.pairs[3]);
-        });
-      });
-    });
+    unrolled<kInner / 16>([&](int k) { add_slice(left, right, k); });
   }
 
   KRONIKA_DEVICE Operand<kRows, kColumns> rounded(float factor = 1) {

@@ -179,8 +179,14 @@ Results results_of(const CrossEntropy& entropy, const Snapshot& memory) {
   const Estimate log_sum = row_log_sum_exp(logits);
   const Result losses{"losses", entropy.losses, (log_sum - rounded(target_logits, DType::fp32)) * counted};
   if (!entropy.write_gradient) return {losses, any_content(entropy.logits)};
+  Estimate softmax = exp(logits - log_sum);
+  if (entropy.logits.dtype() == DType::bf16) {
+    // The contract's bound holds as it is, so it is divided by the four that the tolerance multiplies errors by.
+    const Array held = (1 - one_hot.value) * (0x1p-11 * softmax.value + 0x1p-37) / 4;
+    softmax.squared_error = (softmax.squared_error.sqrt() + held).square();
+  }
   return {losses,
-          {"gradient", classes, (exp(logits - log_sum) - one_hot) * counted},
+          {"gradient", classes, (softmax - one_hot) * counted},
           {"gradient of the padding", padding, Estimate::zeros(memory[padding].rows(), padding.columns())}};
 }
 
