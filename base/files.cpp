@@ -92,19 +92,21 @@ std::string read_file(const Path& path) {
   return content;
 }
 
+StagedFile::StagedFile(const Path& target)
+    : target_(resolved(target)), file_(File::create(staging_path(target_, "new"))) {}
+
+StagedFile::~StagedFile() { unlink(file_.path().c_str()); }
+
+void StagedFile::commit() {
+  file_.sync();
+  rename_or_throw(file_.path(), target_);
+  sync_path(target_.parent_path());
+}
+
 void write_file_atomically(const Path& path, std::string_view content) {
-  const Path target = resolved(path);
-  const Path staging = staging_path(target, "new");
-  try {
-    File file = File::create(staging);
-    file.write(content);
-    file.sync();
-    rename_or_throw(staging, target);
-  } catch (const Error&) {
-    unlink(staging.c_str());
-    throw;
-  }
-  sync_path(target.parent_path());
+  StagedFile staged(path);
+  staged.file().write(content);
+  staged.commit();
 }
 
 StagedFolder::StagedFolder(const Path& target) : target_(resolved(target)), staging_(staging_path(target_, "new")) {

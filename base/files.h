@@ -54,7 +54,23 @@ class MappedFile {
 
 std::string read_file(const Path& path);
 
-/// Readers see the old content or the new, never a part, whenever the process or the machine dies.
+/// A file that is written under a temporary name and replaces its target at `commit`. Readers see the old content or
+/// the new, never a part, whenever the process or the machine dies.
+class StagedFile {
+ public:
+  explicit StagedFile(const Path& target);
+  ~StagedFile();
+  StagedFile(const StagedFile&) = delete;
+  StagedFile& operator=(const StagedFile&) = delete;
+
+  File& file() { return file_; }
+  void commit();
+
+ private:
+  Path target_;
+  File file_;
+};
+
 void write_file_atomically(const Path& path, std::string_view content);
 
 /// A folder that is filled under a temporary name and appears whole at `commit`, or not at all.

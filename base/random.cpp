@@ -12,6 +12,16 @@ double Random::normal() const {
   return radius * std::cos(2 * std::numbers::pi * at(0).uniform());
 }
 
+void Random::fill_normal(std::span<float> values, float deviation) const {
+  for (size_t i = 0; i < values.size(); i += 2) {
+    const uint64_t random = at(i).bits();
+    const float radius = deviation * std::sqrt(-2 * std::log(static_cast<float>((random >> 32) + 1) * 0x1p-32F));
+    const float angle = static_cast<float>(random & 0xffffff) * 0x1p-23F * std::numbers::pi_v<float>;
+    values[i] = radius * std::cos(angle);
+    if (i + 1 < values.size()) values[i + 1] = radius * std::sin(angle);
+  }
+}
+
 // A Feistel network permutes the next power of four; a value past `size` goes through it again.
 uint64_t Random::shuffled(uint64_t index, uint64_t size) const {
   constexpr int kRounds = 8;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #ifdef __CUDACC__
 #define KRONIKA_HOST_DEVICE __host__ __device__
@@ -42,6 +43,8 @@ class Random {
   constexpr uint64_t below(uint64_t bound) const { return static_cast<uint64_t>((__uint128_t{key_} * bound) >> 64); }
   /// With mean 0 and deviation 1.
   double normal() const;
+  /// Normal values with mean 0, several times faster than `normal` gives them.
+  void fill_normal(std::span<float> values, float deviation) const;
   /// The `index`-th element of a shuffle of [0, size), in constant time and memory.
   uint64_t shuffled(uint64_t index, uint64_t size) const;
 

@@ -57,6 +57,9 @@ class Tensor {
   int64_t size_bytes() const { return count() * size_of(dtype_); }
   bool contiguous() const { return stride_ == columns_ || rows() <= 1; }
 
+  /// Whether no other tensor views this memory.
+  bool sole_owner() const { return data_.use_count() == 1; }
+
   /// Null if the tensor is undefined.
   template <class Element = void>
   Element* data() const {

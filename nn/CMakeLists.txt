@@ -1,0 +1,1 @@
+kronika_library(nn PUBLIC kronika_kernels kronika_data)

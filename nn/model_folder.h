@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "nn/config.h"
+#include "nn/parameters.h"
+
+/// Hugging Face model folders: config.json and model.safetensors.
+namespace kronika::nn {
+
+Config read_model_config(const Path& folder);
+
+/// The folder's weights as a flat host buffer. A missing weight of the encoder is an error; so is one of the head,
+/// unless `new_head` is there to draw it from. Weights that the model does not have, such as a pooler, are left out.
+Tensor read_weights(const Path& folder, const Config& config, const Parameters& parameters,
+                    std::optional<Random> new_head = std::nullopt);
+
+/// Writes into an existing folder. `weights` are host tensors by name, and must be finite.
+void write_model(const Path& folder, const Config& config, std::string_view class_suffix,
+                 std::map<std::string, Tensor> weights);
+
+}  // namespace kronika::nn

@@ -1,0 +1,193 @@
+#include "nn/operations.h"
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "kernels/cross_entropy.h"
+#include "kernels/embedding.h"
+#include "kernels/gather.h"
+#include "kernels/gelu.h"
+#include "kernels/layer_norm.h"
+#include "kernels/matmul.h"
+#include "kernels/sum.h"
+
+namespace kronika::nn {
+namespace {
+
+Dropout in_effect(const Pass& pass, const Dropout& dropout) { return pass.training() ? dropout : Dropout(); }
+
+void project(const Pass& pass, const Tensor& x, const Parameter& weight, const Tensor& bias, const Tensor& y) {
+  pass.run(kernels::Matmul{.a = x, .b = weight.working, .transpose_b = true, .bias = bias, .c = y});
+}
+
+/// The way back through x weight^T + bias.
+void project_backward(const Pass& pass, const Tensor& x, const Parameter& weight, const Parameter& bias,
+                      const Tensor& y_gradient, const Tensor& x_gradient, bool accumulate) {
+  if (bias.gradient) pass.run(kernels::ColumnSum{.input = y_gradient, .sums = bias.gradient});
+  pass.run(kernels::Matmul{.a = y_gradient, .transpose_a = true, .b = x, .c = weight.gradient, .accumulate = true});
+  pass.run(kernels::Matmul{.a = y_gradient, .b = weight.working, .c = x_gradient, .accumulate = accumulate});
+}
+
+/// Each chunk reads and writes the weight's whole fp32 gradient, which costs as much as a few times `hidden` rows of
+/// logits do. So chunks are several times that tall, unless that many logits fit a cache anyway.
+int64_t logit_chunk_rows(Device device, int64_t rows, int64_t columns, int64_t hidden) {
+  constexpr int64_t kCachedLogits = 2 << 20;
+  const int64_t most = std::max(device == Device::cuda ? 16 * hidden : 640, kCachedLogits / columns);
+  return round_up(ceil_div(rows, ceil_div(rows, most)), 16);
+}
+
+}  // namespace
+
+Variable embed(Pass& pass, const std::array<Parameter, 3>& tables, const std::array<Ids, 3>& lookups) {
+  kernels::Embedding forward{.output = pass.allocate({lookups[0].ids.rows(), tables[0].master.columns()})};
+  for (size_t i = 0; i < tables.size(); ++i) forward.lookups[i] = {tables[i].master, lookups[i].ids};
+  pass.run(forward);
+
+  return pass.record(forward.output, [&pass, tables, lookups](const Tensor& gradient) {
+    for (size_t i = 0; i < tables.size(); ++i) {
+      pass.run(kernels::EmbeddingBackward{.output_gradient = gradient,
+                                          .ids = lookups[i].ids,
+                                          .order = lookups[i].order,
+                                          .table_gradient = tables[i].gradient});
+    }
+  });
+}
+
+Variable linear(const Variable& x, const Parameter& weight, const Parameter& bias) {
+  Pass& pass = *x.pass;
+  const Tensor y = pass.allocate({x.value.rows(), weight.master.rows()});
+  project(pass, x.value, weight, bias.working, y);
+
+  return pass.record(y, [&pass, x, weight, bias](const Tensor& gradient) {
+    Tensor& sum = x.gradient.sum();
+    const bool accumulate = static_cast<bool>(sum);
+    if (!accumulate) sum = pass.allocate(x.value.shape());
+    project_backward(pass, x.value, weight, bias, gradient, sum, accumulate);
+  });
+}
+
+Variable gelu(Unbiased x) {
+  Pass& pass = *x.product.pass;
+  const Tensor input = std::move(x.product.value);
+  const Tensor output = pass.training() ? pass.allocate(input.shape()) : pass.reuse(input);
+  pass.run(kernels::Gelu{.input = input, .bias = x.bias.master, .output = output});
+
+  return pass.record(output, [&pass, input, into = x.product.gradient, bias = x.bias](const Tensor& gradient) {
+    pass.run(kernels::GeluBackward{
+        .input = input, .bias = bias.master, .gradient = gradient, .bias_gradient = bias.gradient});
+    into.add(pass, gradient);
+  });
+}
+
+Variable layer_norm(Unbiased x, const Norm& norm, const Dropout& input_dropout, const Variable& residual,
+                    const Dropout& output_dropout) {
+  Pass& pass = *x.product.pass;
+  const Tensor input = std::move(x.product.value);
+  const Tensor normalized = pass.training() ? pass.reuse(input) : Tensor();
+  const kernels::LayerNorm forward{
+      .input = input,
+      .bias = x.bias.master,
+      .input_dropout = in_effect(pass, input_dropout),
+      .residual = residual.value,
+      .weight = norm.weight.master,
+      .shift = norm.shift.master,
+      .epsilon = norm.epsilon,
+      .output_dropout = in_effect(pass, output_dropout),
+      .output = pass.allocate(input.shape()),
+      .normalized = normalized,
+      .inverse_deviation = pass.training() ? pass.allocate(DType::fp32, {input.rows()}) : Tensor()};
+  pass.run(forward);
+
+  // The saved values and the incoming gradient are both used up, so the two outgoing gradients take their memory.
+  kernels::LayerNormBackward backward{.normalized = normalized,
+                                      .inverse_deviation = forward.inverse_deviation,
+                                      .weight = norm.weight.master,
+                                      .input_dropout = forward.input_dropout,
+                                      .output_dropout = forward.output_dropout,
+                                      .residual_gradient = residual.value ? normalized : Tensor(),
+                                      .bias_gradient = x.bias.gradient,
+                                      .weight_gradient = norm.weight.gradient,
+                                      .shift_gradient = norm.shift.gradient};
+  return pass.record(forward.output, [&pass, backward, into = x.product.gradient,
+                                      into_residual = residual.gradient](const Tensor& gradient) mutable {
+    backward.output_gradient = backward.input_gradient = gradient;
+    pass.run(backward);
+    into.add(pass, gradient);
+    if (backward.residual_gradient) into_residual.add(pass, backward.residual_gradient);
+  });
+}
+
+Variable attention(const Variable& query, const Sequences& queries, const Variable& key_value, const Sequences& keys,
+                   int heads, const Dropout& dropout) {
+  Pass& pass = *query.pass;
+  const bool joint = query.gradient == key_value.gradient;
+  const int64_t width = key_value.value.columns() / (joint ? 3 : 2);
+  const auto split = [width](const Tensor& first, const Tensor& last) {
+    return std::array{first.slice_columns(0, width), last.slice_columns(last.columns() - 2 * width, width),
+                      last.slice_columns(last.columns() - width, width)};
+  };
+  const auto [q, k, v] = split(query.value, key_value.value);
+  const kernels::Attention forward{.query = q,
+                                   .key = k,
+                                   .value = v,
+                                   .queries = queries,
+                                   .keys = keys,
+                                   .heads = heads,
+                                   .dropout = in_effect(pass, dropout),
+                                   .output = pass.allocate(q.shape()),
+                                   .log_sum = pass.allocate(DType::fp32, {heads, q.rows()})};
+  pass.run(forward);
+
+  return pass.record(forward.output, [=, &pass](const Tensor& gradient) {
+    const Tensor first = pass.allocate(query.value.shape());
+    const Tensor last = joint ? first : pass.allocate(key_value.value.shape());
+    const auto [query_gradient, key_gradient, value_gradient] = split(first, last);
+    pass.run(kernels::AttentionBackward{.forward = forward,
+                                        .output_gradient = gradient,
+                                        .scratch = pass.allocate(DType::fp32, forward.log_sum.shape()),
+                                        .query_gradient = query_gradient,
+                                        .key_gradient = key_gradient,
+                                        .value_gradient = value_gradient});
+    query.gradient.add(pass, first);
+    if (!joint) key_value.gradient.add(pass, last);
+  });
+}
+
+Variable gather(const Variable& x, const Tensor& indices) {
+  Pass& pass = *x.pass;
+  const Tensor output = pass.allocate({indices.rows(), x.value.columns()});
+  pass.run(kernels::Gather{.input = x.value, .indices = indices, .output = output});
+
+  return pass.record(output, [&pass, indices, into = x.gradient, shape = x.value.shape()](const Tensor& gradient) {
+    if (!into.sum()) into.sum() = pass.zeros(shape);
+    pass.run(kernels::GatherBackward{.output_gradient = gradient, .indices = indices, .input_gradient = into.sum()});
+  });
+}
+
+Tensor linear_cross_entropy(const Variable& x, const Parameter& weight, const Parameter& bias, int64_t classes,
+                            const Tensor& targets) {
+  const Pass& pass = *x.pass;
+  const int64_t rows = x.value.rows();
+  const int64_t columns = weight.master.rows();
+  const int64_t chunk_rows = logit_chunk_rows(pass.device(), rows, columns, x.value.columns());
+  Tensor losses = pass.allocate(DType::fp32, {rows});
+  const Tensor x_gradient = pass.training() ? pass.allocate(x.value.shape()) : Tensor();
+  const Tensor chunk = pass.allocate({chunk_rows, columns});
+
+  for (int64_t first = 0; first < rows; first += chunk_rows) {
+    const auto part = [&](const Tensor& all) { return all.slice_rows(first, std::min(chunk_rows, rows - first)); };
+    const Tensor logits = chunk.slice_rows(0, part(targets).rows());
+    project(pass, part(x.value), weight, {}, logits);
+    pass.run(kernels::CrossEntropy{.logits = logits,
+                                   .bias = bias.master,
+                                   .classes = classes,
+                                   .targets = part(targets),
+                                   .losses = part(losses),
+                                   .write_gradient = pass.training()});
+    if (pass.training()) project_backward(pass, part(x.value), weight, bias, logits, part(x_gradient), false);
+  }
+  if (pass.training()) x.gradient.add(pass, x_gradient);
+  return losses;
+}
+
+}  // namespace kronika::nn

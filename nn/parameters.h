@@ -1,0 +1,78 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/random.h"
+#include "kernels/context.h"
+
+namespace kronika::nn {
+
+/// Views of one parameter in the flat buffers.
+struct Parameter {
+  Tensor master;    // fp32
+  Tensor working;   // in the activations' type, for products: the master itself in fp32
+  Tensor gradient;  // fp32; undefined without training
+
+  Parameter slice_rows(int64_t first, int64_t count) const;
+};
+
+/// Decides the first values and the weight decay.
+enum class Role {
+  matrix,  // normal, decayed
+  bias,    // zeros
+  scale,   // ones
+};
+
+struct Declaration {
+  /// As in Hugging Face files. Several names share the rows equally, as query, key and value do.
+  std::vector<std::string> names;
+  Shape shape;  // of each name
+  Role role = Role::matrix;
+  int64_t row_multiple = 1;  // zero rows pad the parameter to a multiple; they are never saved
+  int64_t zero_row = -1;     // starts as zeros, like the padding token's embedding
+};
+
+/// All parameters of a model in flat buffers, the decayed ones first, each on a 256-byte boundary. Modules declare
+/// theirs, then `allocate` binds them all.
+class Parameters {
+ public:
+  /// The reference stays valid.
+  const Parameter& declare(Declaration declaration);
+  void allocate(const kernels::Context& context, DType precision, bool with_gradients);
+
+  /// Elements of a flat buffer, and of its decayed part.
+  int64_t flat_count() const { return decayed_count_ + other_count_; }
+  int64_t decayed_count() const { return decayed_count_; }
+  /// Without padding.
+  int64_t count() const;
+  const Parameter& flat() const { return flat_; }
+  DType precision() const { return flat_.working.dtype(); }
+
+  /// Views of any flat buffer by name, without padding.
+  std::map<std::string, Tensor> by_name(const Tensor& flat) const;
+  /// A flat host buffer of first values, which depend on `random` and each name alone. `wanted(name)` chooses which.
+  Tensor first_values(Random random, float deviation, const std::function<bool(const std::string&)>& wanted) const;
+  /// Sets the weights from a flat host buffer.
+  void assign(const kernels::Context& context, const Tensor& values) const;
+  /// After the master weights were changed from outside.
+  void refresh_working_copy(const kernels::Context& context) const;
+
+ private:
+  struct Entry {
+    Declaration declaration;
+    Shape stored;
+    int64_t offset_in_part;
+    Parameter parameter;
+  };
+  Tensor view(const Tensor& flat, const Entry& entry) const;
+
+  std::deque<Entry> entries_;
+  int64_t decayed_count_ = 0;
+  int64_t other_count_ = 0;
+  Parameter flat_;
+};
+
+}  // namespace kronika::nn

@@ -1,0 +1,1 @@
+kronika_library(optim PUBLIC kronika_nn)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "nn/parameters.h"
+
+namespace kronika::optim {
+
+struct AdamWSettings {
+  double beta1 = 0.9;
+  double beta2 = 0.98;
+  double epsilon = 1e-8;
+  double weight_decay = 0.1;
+  double max_gradient_norm = 8;  // 0 for no clipping
+};
+
+/// Clipping and AdamW over all parameters at once.
+class AdamW {
+ public:
+  AdamW(const kernels::Context& context, const nn::Parameters& parameters, const AdamWSettings& settings);
+
+  /// Queues update number `update` (from 1), for gradients that are sums over `target_count` targets (fp64 [1] on the
+  /// device), and zeroes them. Their squared norm is added to `squared_norm`, which must be zero. If that is not
+  /// finite, or there is no target, weights and moments stay as they are.
+  void update(int64_t update, double learning_rate, const Tensor& target_count, const Tensor& squared_norm) const;
+
+  const Tensor& first_moments() const { return first_moments_; }
+  const Tensor& second_moments() const { return second_moments_; }
+
+ private:
+  const kernels::Context& context_;
+  const nn::Parameters& parameters_;
+  AdamWSettings settings_;
+  Tensor first_moments_;
+  Tensor second_moments_;
+};
+
+}  // namespace kronika::optim

@@ -1,0 +1,57 @@
+#include "tensor/values.h"
+
+#include <cmath>
+#include <cstring>
+#include <functional>
+
+#include "base/error.h"
+
+namespace kronika {
+namespace {
+
+float half_to_float(uint16_t half) {
+  const int exponent = half >> 10 & 31;
+  const auto fraction = static_cast<float>(half & 1023);
+  const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                     : exponent == 0 ? std::ldexp(fraction, -24)
+                                     : std::ldexp(fraction + 1024, exponent - 25);
+  return (half & 0x8000) != 0 ? -size : size;
+}
+
+template <class Element, class Widen>
+void widen_each(const Tensor& source, std::span<float> target, Widen widen) {
+  const std::byte* next = source.bytes().data();
+  for (float& value : target) {
+    Element element;
+    std::memcpy(&element, next, sizeof element);
+    value = static_cast<float>(widen(element));
+    next += sizeof element;
+  }
+}
+
+}  // namespace
+
+void widen_to_fp32(const Tensor& source, std::span<float> target) {
+  require(source.count() == std::ssize(target), "{} values do not fit {}", source.count(), target.size());
+  switch (source.dtype()) {
+    case DType::fp32:
+      return widen_each<float>(source, target, std::identity());
+    case DType::fp64:
+      return widen_each<double>(source, target, std::identity());
+    case DType::bf16:
+      return widen_each<BFloat16>(source, target, std::identity());
+    case DType::fp16:
+      return widen_each<uint16_t>(source, target, half_to_float);
+    default:
+      throw Error("expected floating-point numbers, not {}", source.text());
+  }
+}
+
+bool all_finite(const Tensor& tensor) {
+  constexpr uint32_t kExponent = 0x7f800000;
+  uint32_t found = 0;  // no early exit, so that the loop is vectorised
+  for (const float value : tensor.span<float>()) found |= (std::bit_cast<uint32_t>(value) & kExponent) == kExponent;
+  return found == 0;
+}
+
+}  // namespace kronika
