@@ -11,6 +11,8 @@ std::optional<std::string> environment_text(const char* name);
 /// Nothing if the variable is unset or is not a whole number.
 std::optional<int64_t> environment_number(const char* name);
 
+std::string host_name();
+
 /// The cores that this process may use: its affinity, capped by what PBS or Slurm granted.
 int granted_cores();
 /// The memory that this process may use: the machine's, capped by what PBS, Slurm or a container granted.

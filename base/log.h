@@ -7,6 +7,10 @@
 
 namespace kronika {
 
+/// Set by a program for its children, when it passes their standard error on to a terminal.
+constexpr const char* kTerminalVariable = "KRONIKA_TERMINAL";
+bool logging_to_terminal();
+
 /// Writes a line to standard error, in place of a progress bar if one is showing.
 void log_line(std::string_view prefix, std::string_view text);
 

@@ -11,6 +11,8 @@
 #include <numeric>
 #include <set>
 
+#include "base/units.h"
+
 namespace kronika {
 namespace {
 
@@ -79,6 +81,16 @@ void parse_value(const std::string& text, Path& target, const Bounds& /*bounds*/
   target = text;
 }
 
+double parse_duration(const std::string& text) {
+  const double seconds = parse_duration_seconds(text);
+  require<UsageError>(seconds > 0, "must be longer than {}", text);
+  return seconds;
+}
+
+std::string show_duration(double seconds) {
+  return std::fmod(seconds, 60) == 0 ? fmt::format("{}m", seconds / 60) : fmt::format("{}s", seconds);
+}
+
 }  // namespace detail
 
 std::string Option::flag() const {
@@ -138,6 +150,28 @@ void Options::read_yaml(const Path& file) {
       set(entry.second);
     }
   }
+}
+
+std::string Options::yaml() const {
+  YAML::Emitter out;
+  out << YAML::BeginMap;
+  for (const Option& option : options_) {
+    const std::string value = option.show().value_or("");
+    if (value.empty()) continue;
+    out << option.key << (option.type == "PATH" ? std::filesystem::absolute(value).string() : value);
+  }
+  out << YAML::EndMap;
+  return fmt::format("{}\n", out.c_str());
+}
+
+std::map<std::string, std::string> Options::values() const {
+  std::map<std::string, std::string> shown;
+  for (const Option& option : options_) shown[option.key] = option.show().value_or("none");
+  return shown;
+}
+
+bool Options::given(std::string_view key) const {
+  return std::ranges::any_of(options_, [key](const Option& option) { return option.given && option.key == key; });
 }
 
 void Options::check_required() const {

@@ -2,7 +2,7 @@
 
 #include <deque>
 #include <functional>
-#include <initializer_list>
+#include <map>
 #include <limits>
 #include <optional>
 #include <string>
@@ -56,6 +56,8 @@ void parse_value(const std::string& text, double& target, const Bounds& bounds);
 void parse_value(const std::string& text, bool& target, const Bounds& bounds);
 void parse_value(const std::string& text, std::string& target, const Bounds& bounds);
 void parse_value(const std::string& text, Path& target, const Bounds& bounds);
+double parse_duration(const std::string& text);
+std::string show_duration(double seconds);
 
 /// How a variable holds its values: one, perhaps one, or a list.
 template <class Target>
@@ -109,13 +111,20 @@ class Options {
 
   /// One of a few values, each known by its `name_of`, in any letter case.
   template <class Target, class Value = detail::Holder<Target>::Value>
-  Option& add_choice(std::string key, Target& target, std::string help, std::initializer_list<Value> choices) {
+  Option& add_choice(std::string key, Target& target, std::string help,
+                     const std::type_identity_t<std::vector<Value>>& choices) {
     std::vector<std::string> names;
     for (const Value& value : choices) names.emplace_back(name_of(value));
     return bind(
         std::move(key), target, std::move(help), joined(names),
-        [names, values = std::vector(choices)](const std::string& text) { return values[choose(text, names)]; },
+        [names, choices](const std::string& text) { return choices[choose(text, names)]; },
         [](const Value& value) { return std::string(name_of(value)); });
+  }
+
+  /// Seconds, written as `parse_duration_seconds` reads them.
+  template <class Target>
+  Option& add_duration(std::string key, Target& target, std::string help) {
+    return bind(std::move(key), target, std::move(help), "TIME", detail::parse_duration, detail::show_duration);
   }
 
   /// A value with a syntax of its own: `parse(text)` returns it and `show(value)` writes it.
@@ -136,6 +145,10 @@ class Options {
 
   /// Sets the options that are not `given` yet from a YAML file of keys and values. An unknown key is an error.
   void read_yaml(const Path& file);
+  /// What `read_yaml` reads: every option that has a value, with paths made absolute.
+  std::string yaml() const;
+  std::map<std::string, std::string> values() const;
+  bool given(std::string_view key) const;
   /// Throws for a required option that is not given.
   void check_required() const;
 

@@ -1,7 +1,6 @@
 #include "base/progress.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -15,7 +14,7 @@ Progress::Progress(std::string label, double total, double done)
     : label_(std::move(label)),
       total_(total),
       done_before_(done),
-      on_terminal_(isatty(STDERR_FILENO) != 0),
+      on_terminal_(logging_to_terminal()),
       due_seconds_(on_terminal_ ? 0.2 : 10) {}
 
 Progress::~Progress() {

@@ -32,8 +32,7 @@ std::vector<std::vector<Candidate>> fill_mask(const Path& folder, std::string_vi
                                               const HardwareRequest& request) {
   const Config config = read_model_config(folder);
   const auto tokenizer = data::Tokenizer::load(folder);
-  require(tokenizer.size() <= config.vocab_size, "{}: the tokenizer has {} ids, but the model only {}", folder.string(),
-          tokenizer.size(), config.vocab_size);
+  check_vocabulary(folder, config, tokenizer.size());
   const data::SpecialTokens& special = tokenizer.special();
   std::vector<int32_t> ids = tokenizer.encode(text);
   ids.insert(ids.begin(), special.begin);

@@ -1,5 +1,6 @@
 #include "nn/model_folder.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "tensor/safetensors.h"
@@ -28,6 +29,11 @@ Config read_model_config(const Path& folder) {
   return Config::read(folder / kConfigFile);
 }
 
+void check_vocabulary(const Path& folder, const Config& config, int token_count) {
+  require(token_count <= config.vocab_size, "{}: the tokenizer has {} ids, but the model only {}", folder.string(),
+          token_count, config.vocab_size);
+}
+
 Tensor read_weights(const Path& folder, const Config& config, const Parameters& parameters,
                     std::optional<Random> new_head) {
   const std::string file = folder / kWeightsFile;
@@ -50,6 +56,10 @@ Tensor read_weights(const Path& folder, const Config& config, const Parameters& 
     require(all_finite(target), "{}: {} holds infinite or NaN values", file, name);
   }
   return values;
+}
+
+std::string weights_fingerprint(const Path& folder) {
+  return Checksum().add(MappedFile(folder / kWeightsFile).bytes()).hex();
 }
 
 void write_model(const Path& folder, const Config& config, std::string_view class_suffix,

@@ -10,10 +10,16 @@ namespace kronika::nn {
 
 Config read_model_config(const Path& folder);
 
+/// Throws if a tokenizer of `token_count` ids has more than the model has embeddings.
+void check_vocabulary(const Path& folder, const Config& config, int token_count);
+
 /// The folder's weights as a flat host buffer. A missing weight of the encoder is an error; so is one of the head,
 /// unless `new_head` is there to draw it from. Weights that the model does not have, such as a pooler, are left out.
 Tensor read_weights(const Path& folder, const Config& config, const Parameters& parameters,
                     std::optional<Random> new_head = std::nullopt);
+
+/// A checksum of the weights' file.
+std::string weights_fingerprint(const Path& folder);
 
 /// Writes into an existing folder. `weights` are host tensors by name, and must be finite.
 void write_model(const Path& folder, const Config& config, std::string_view class_suffix,

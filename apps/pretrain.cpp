@@ -1,0 +1,28 @@
+#include "train/pretrain.h"
+
+#include "apps/command.h"
+
+namespace kronika::apps {
+namespace {
+
+class Pretrain final : public Command {
+ public:
+  Pretrain() : Command("pretrain", "Train a masked language model, or go on with a stopped run") {
+    takes_config = true;
+    settings_.declare(options);
+  }
+
+  ExitStatus run() override {
+    settings_.complete(options);
+    return static_cast<ExitStatus>(train::pretrain(settings_));
+  }
+
+ private:
+  train::PretrainSettings settings_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_pretrain() { return std::make_unique<Pretrain>(); }
+
+}  // namespace kronika::apps

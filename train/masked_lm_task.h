@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+
+#include "data/corpus/masking.h"
+#include "nn/masked_lm.h"
+#include "train/task.h"
+
+namespace kronika::train {
+
+constexpr double kMaskRate = 0.15;
+
+/// Where the masked-LM task gets its text: a token store, or made-up tokens for a benchmark.
+class TokenSource {
+ public:
+  virtual ~TokenSource() = default;
+  virtual int64_t size(Split split) const = 0;
+  /// Replaces `ids` by a sample, with its begin and end tokens. Thread-safe.
+  virtual void read(Split split, int64_t index, std::vector<int32_t>& ids) const = 0;
+  /// Of the longest sample.
+  virtual int length() const = 0;
+  /// How often each id occurs in training.
+  virtual std::span<const int64_t> token_counts() const = 0;
+  virtual std::string fingerprint() const = 0;
+  virtual data::Masker masker(double rate) const = 0;
+  virtual void save_tokenizer(const Path& folder, int max_length) const = 0;
+};
+
+class MaskedLmTask : public Task {
+ public:
+  /// `start` is a model folder to take the first weights from.
+  MaskedLmTask(const nn::Config& config, std::unique_ptr<TokenSource> source, double mask_rate,
+               std::optional<Path> start = std::nullopt);
+
+  const nn::Config& config() const override { return model_.config(); }
+  nn::Parameters& parameters() override { return model_.parameters(); }
+  Identity identity() const override;
+  Tensor first_weights(Random random) const override;
+  bool starts_trained() const override { return start_.has_value(); }
+  int64_t sample_count(Split split) const override;
+  void add_sample(Split split, int64_t index, Random random, nn::Batch& batch) const override;
+  nn::BatchShape largest_shape(int64_t samples) const override;
+  Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override { return model_.losses(pass, inputs); }
+  Figures describe_validation(double loss) const override;
+  void write_model(const Path& folder, std::map<std::string, Tensor> weights) const override;
+
+  const TokenSource& source() const { return *source_; }
+
+ private:
+  std::vector<data::MaskedToken> read_masked(Split split, int64_t index, Random random, std::vector<int32_t>& ids) const;
+  std::optional<double> frequency_loss() const;
+
+  nn::MaskedLm model_;
+  std::unique_ptr<TokenSource> source_;
+  double mask_rate_;
+  data::Masker masker_;
+  std::optional<Path> start_;
+  std::optional<double> frequency_loss_;  // nothing if validation has no target
+};
+
+}  // namespace kronika::train

@@ -1,0 +1,127 @@
+#include "train/stepper.h"
+
+#include "base/arithmetic.h"
+#include "kernels/sum.h"
+
+namespace kronika::train {
+namespace {
+
+MemoryPlan allocate_and_plan(Task& task, const Recipe& recipe, const Ranks& ranks,
+                             std::optional<int64_t> micro_batch_size) {
+  check_state_fits(task.parameters(), ranks);
+  task.parameters().allocate(ranks.context(), ranks.hardware().precision, true);
+  return plan_memory(task, ranks, recipe.batch_size, micro_batch_size);
+}
+
+}  // namespace
+
+Stepper::Stepper(Task& task, const Recipe& recipe, Ranks& ranks, std::optional<int64_t> micro_batch_size)
+    : task_(task),
+      ranks_(ranks),
+      stream_(ranks.context().stream()),
+      sampler_(task, recipe),
+      plan_(allocate_and_plan(task, recipe, ranks, micro_batch_size)),
+      optimizer_(ranks.context(), task.parameters(), recipe.adamw),
+      arena_(stream_),
+      totals_(stream_.allocate(DType::fp64, {kTotals})),
+      host_totals_(stream_.allocate_staging(DType::fp64, {kTotals})),
+      train_feeder_(stream_, task.largest_shape(plan_.micro_batch_size), task.config().first_position()),
+      validation_feeder_(stream_, task.largest_shape(plan_.micro_batch_size), task.config().first_position()) {
+  arena_.reserve(plan_.activation_bytes);
+  inputs_ = arena_.allocate(DType::int32, {nn::Inputs::buffer_count(task.largest_shape(plan_.micro_batch_size))});
+}
+
+std::array<Tensor, 3> Stepper::state() const {
+  return {task_.parameters().flat().master, optimizer_.first_moments(), optimizer_.second_moments()};
+}
+
+int64_t Stepper::micro_batch_count(Places share) const { return ceil_div(share.count(), plan_.micro_batch_size); }
+
+Feeder::Source Stepper::source(Split split, int64_t first, int64_t end, std::function<Places(int64_t)> batch) const {
+  return [this, split, step = first, end, batch = std::move(batch), part = int64_t{0}](nn::Batch& filled) mutable {
+    for (; step < end; ++step, part = 0) {
+      const Places share = own_share(batch(step));
+      if (part == micro_batch_count(share)) continue;
+      sampler_.add(split, share.part(part++, micro_batch_count(share)), filled);
+      return true;
+    }
+    return false;
+  };
+}
+
+void Stepper::run_micro_batch(const nn::BatchShape& shape, nn::Mode mode) {
+  const auto work = [this, shape, mode] {
+    nn::Pass pass(ranks_.context(), arena_, ranks_.hardware().precision, mode);
+    pass.run(kernels::Sum{.values = task_.losses(pass, nn::Inputs(inputs_, shape)), .total = total(kLoss)});
+    pass.backward();
+  };
+  // A shape's first run makes the plans of its products, and its second is recorded.
+  constexpr size_t kMaxGraphs = 512;
+  const auto known = graphs_.find({shape, mode});
+  if (known == graphs_.end()) {
+    if (graphs_.size() < kMaxGraphs) graphs_[{shape, mode}] = nullptr;
+    work();
+    return;
+  }
+  if (!known->second) known->second = stream_.record(work);
+  known->second();
+}
+
+std::optional<StepResult> Stepper::accumulate(Feeder& feeder, Places all, nn::Mode mode, const StepHooks& hooks) {
+  stream_.zero(totals_);
+  double tokens = 0;
+  double targets = 0;
+  const int64_t count = micro_batch_count(own_share(all));
+  for (int64_t done = 0; done < count; ++done) {
+    if (hooks.before_micro_batch) hooks.before_micro_batch(static_cast<double>(done) / static_cast<double>(count));
+    if (ranks_.stop_requested()) break;
+    const Feeder::Fed fed = feeder.next(inputs_);
+    run_micro_batch(fed.shape, mode);
+    tokens += static_cast<double>(fed.tokens);
+    targets += static_cast<double>(fed.targets);
+    ranks_.note_progress();
+  }
+  std::array counts{tokens, targets};
+  if (!ranks_.agree(counts, hooks.on_stop)) return std::nullopt;
+  ranks_.sum(total(kLoss));
+  return StepResult{.tokens = static_cast<int64_t>(counts[0]), .targets = static_cast<int64_t>(counts[1])};
+}
+
+std::span<const double> Stepper::read_totals() {
+  stream_.copy(totals_, host_totals_);
+  stream_.synchronize();
+  return host_totals_.span<double>();
+}
+
+std::optional<StepResult> Stepper::train(int64_t step, int64_t updates, double learning_rate, const StepHooks& hooks) {
+  if (fed_step_ != step) {
+    train_feeder_.start(source(Split::train, step, sampler_.total_steps(), [this](int64_t at) { return sampler_.batch(at); }));
+  }
+  fed_step_ = step + 1;
+  std::optional<StepResult> result = accumulate(train_feeder_, sampler_.batch(step), nn::Mode::training, hooks);
+  if (!result) return result;
+
+  const auto targets = static_cast<double>(result->targets);
+  host_totals_.span<double>()[kTargets] = targets;
+  stream_.copy(host_totals_.slice_rows(kTargets, 1), total(kTargets));
+  ranks_.sum(task_.parameters().flat().gradient);
+  if (hooks.before_update) hooks.before_update();
+  optimizer_.update(updates + 1, learning_rate, total(kTargets), total(kSquaredNorm));
+
+  const auto totals = read_totals();
+  if (result->targets > 0) {
+    result->loss = totals[kLoss] / targets;
+    result->gradient_norm = std::sqrt(totals[kSquaredNorm]) / targets;
+  }
+  return result;
+}
+
+std::optional<double> Stepper::evaluate(const StepHooks& hooks) {
+  const Places all{0, task_.sample_count(Split::validation)};
+  validation_feeder_.start(source(Split::validation, 0, 1, [all](int64_t) { return all; }));
+  const auto result = accumulate(validation_feeder_, all, nn::Mode::inference, hooks);
+  if (!result) return std::nullopt;
+  return read_totals()[kLoss] / static_cast<double>(result->targets);
+}
+
+}  // namespace kronika::train

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "base/files.h"
+#include "nn/autograd.h"
+#include "nn/batch.h"
+#include "nn/config.h"
+#include "nn/parameters.h"
+#include "train/run/run_state.h"
+
+namespace kronika::train {
+
+enum class Split { train, validation };
+
+/// What is learnt: a model, its samples and its loss. Everything else about training is the trainer's.
+class Task {
+ public:
+  virtual ~Task() = default;
+
+  virtual const nn::Config& config() const = 0;
+  virtual nn::Parameters& parameters() = 0;
+  /// What, beside the recipe, decides the weights.
+  virtual Identity identity() const = 0;
+  /// A flat host buffer.
+  virtual Tensor first_weights(Random random) const = 0;
+  /// Whether the first weights are trained ones, and so worth evaluating.
+  virtual bool starts_trained() const = 0;
+
+  virtual int64_t sample_count(Split split) const = 0;
+  /// Adds a sample and its targets. All chance comes from `random`. Called on a background thread.
+  virtual void add_sample(Split split, int64_t index, Random random, nn::Batch& batch) const = 0;
+  /// No batch of this many samples takes more room.
+  virtual nn::BatchShape largest_shape(int64_t samples) const = 0;
+
+  /// fp32, one for each selected row, and 0 where there is no target.
+  virtual Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const = 0;
+  /// What to log beside a validation loss.
+  virtual Figures describe_validation(double loss) const = 0;
+  /// Into an existing folder, from host tensors by name.
+  virtual void write_model(const Path& folder, std::map<std::string, Tensor> weights) const = 0;
+};
+
+/// The same in every evaluation of every run, whatever its seed.
+constexpr Random validation_random(int64_t index) { return Random(0).at(Split::validation).at(index); }
+
+}  // namespace kronika::train
