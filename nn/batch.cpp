@@ -54,7 +54,7 @@ int64_t Inputs::buffer_count(const BatchShape& shape) {
 }
 
 Inputs::Inputs(const Tensor& buffer, const BatchShape& shape) {
-  const auto take = [whole = buffer.view({buffer_count(shape)}), used = int64_t{0}](int64_t count) mutable {
+  auto take = [whole = buffer.view({buffer_count(shape)}), used = int64_t{0}](int64_t count) mutable {
     return whole.slice_rows(std::exchange(used, used + aligned(count)), count);
   };
   all = {{take(shape.sequences + 1), shape.max_length}, take(shape.rows)};
