@@ -15,7 +15,8 @@ class BenchPretrain final : public Command {
   }
 
   ExitStatus run() override {
-    return static_cast<ExitStatus>(train::benchmark_pretraining(settings_, [this](const auto& result) { print(result); }));
+    return static_cast<ExitStatus>(
+        train::benchmark_pretraining(settings_, [this](const auto& result) { print(result); }));
   }
 
  private:
@@ -46,6 +47,6 @@ class BenchPretrain final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_bench_pretrain() { return std::make_unique<BenchPretrain>(); }
+std::unique_ptr<Command> bench_pretrain_command() { return std::make_unique<BenchPretrain>(); }
 
 }  // namespace kronika::apps

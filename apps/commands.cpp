@@ -6,12 +6,18 @@ namespace kronika::apps {
 std::unique_ptr<Command> tokenizer_train_command();
 std::unique_ptr<Command> tokenizer_encode_command();
 std::unique_ptr<Command> prepare_command();
+std::unique_ptr<Command> pretrain_command();
+std::unique_ptr<Command> fill_mask_command();
+std::unique_ptr<Command> bench_pretrain_command();
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(tokenizer_train_command());
   commands.push_back(tokenizer_encode_command());
   commands.push_back(prepare_command());
+  commands.push_back(pretrain_command());
+  commands.push_back(fill_mask_command());
+  commands.push_back(bench_pretrain_command());
   return commands;
 }
 

@@ -40,6 +40,6 @@ class FillMask final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_fill_mask() { return std::make_unique<FillMask>(); }
+std::unique_ptr<Command> fill_mask_command() { return std::make_unique<FillMask>(); }
 
 }  // namespace kronika::apps

@@ -23,6 +23,6 @@ class Pretrain final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> make_pretrain() { return std::make_unique<Pretrain>(); }
+std::unique_ptr<Command> pretrain_command() { return std::make_unique<Pretrain>(); }
 
 }  // namespace kronika::apps

@@ -2,8 +2,8 @@
 
 #include <deque>
 #include <functional>
-#include <map>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>

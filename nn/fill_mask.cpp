@@ -22,7 +22,8 @@ std::vector<Candidate> likeliest(std::span<const float> logits, int count, const
   ids.resize(std::min<size_t>(count, ids.size()));
   std::vector<Candidate> candidates;
   candidates.reserve(ids.size());
-  for (const int32_t id : ids) candidates.push_back({id, tokenizer.decode({&id, 1}), std::exp(logits[id] - top) / total});
+  for (const int32_t id : ids)
+    candidates.push_back({id, tokenizer.decode({&id, 1}), std::exp(logits[id] - top) / total});
   return candidates;
 }
 

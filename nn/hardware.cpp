@@ -13,8 +13,8 @@ namespace {
 Device default_device() {
   const GpuSurvey survey = survey_gpus();
   const bool granted = environment_number("PBS_NGPUS").value_or(0) > 0 || environment_text("SLURM_GPUS_ON_NODE");
-  require(!survey.gpus.empty() || !(survey.broken || granted), "the GPU cannot be used: {}; --device cpu runs without it",
-          survey.problem);
+  require(!survey.gpus.empty() || !(survey.broken || granted),
+          "the GPU cannot be used: {}; --device cpu runs without it", survey.problem);
   return survey.gpus.empty() ? Device::cpu : Device::cuda;
 }
 

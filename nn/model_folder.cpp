@@ -64,7 +64,8 @@ std::string weights_fingerprint(const Path& folder) {
 
 void write_model(const Path& folder, const Config& config, std::string_view class_suffix,
                  std::map<std::string, Tensor> weights) {
-  for (const auto& [name, tensor] : weights) require(all_finite(tensor), "{} is not finite, so no model is saved", name);
+  for (const auto& [name, tensor] : weights)
+    require(all_finite(tensor), "{} is not finite, so no model is saved", name);
   config.write(folder / kConfigFile, class_suffix);
   File file = File::create(folder / kWeightsFile);
   write_safetensors({.tensors = std::move(weights), .metadata = {{"format", "pt"}}}, file);

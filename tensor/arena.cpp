@@ -16,7 +16,9 @@ void Arena::reserve(int64_t bytes) {
 
 Tensor Arena::allocate(DType dtype, const Shape& shape) {
   const int64_t bytes = round_up(std::max<int64_t>(shape.count() * size_of(dtype), 1), kAlignmentBytes);
-  const auto first_fit = [&] { return std::ranges::find_if(free_bytes_, [&](auto gap) { return gap.second >= bytes; }); };
+  const auto first_fit = [&] {
+    return std::ranges::find_if(free_bytes_, [&](auto gap) { return gap.second >= bytes; });
+  };
   auto gap = first_fit();
   if (gap == free_bytes_.end()) {
     constexpr int64_t kBoundless = int64_t{1} << 60;

@@ -83,7 +83,8 @@ Outcome benchmark_pretraining(const BenchmarkSettings& settings,
   return Ranks::run(settings.ranks, config, [&](Ranks& ranks) {
     const Recipe recipe{.batch_size = settings.batch_size.value_or(ranks.hardware().device == Device::cpu ? 8 : 512),
                         .steps = settings.warmup_steps + settings.steps};
-    BenchmarkResult best{config, ranks.hardware(), ranks.context().stream().info().name, ranks.count(), recipe.batch_size};
+    BenchmarkResult best{config, ranks.hardware(), ranks.context().stream().info().name, ranks.count(),
+                         recipe.batch_size};
     std::vector<std::optional<int64_t>> sizes{settings.micro_batch_size};
     for (size_t tried = 0; tried < sizes.size(); ++tried) {
       MaskedLmTask task(config, std::make_unique<SyntheticTokens>(settings.vocab_size, settings.length), kMaskRate);

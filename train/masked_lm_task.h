@@ -47,7 +47,8 @@ class MaskedLmTask : public Task {
   const TokenSource& source() const { return *source_; }
 
  private:
-  std::vector<data::MaskedToken> read_masked(Split split, int64_t index, Random random, std::vector<int32_t>& ids) const;
+  std::vector<data::MaskedToken> read_masked(Split split, int64_t index, Random random,
+                                             std::vector<int32_t>& ids) const;
   std::optional<double> frequency_loss() const;
 
   nn::MaskedLm model_;

@@ -49,16 +49,17 @@ MemoryPlan plan_memory(Task& task, const Ranks& ranks, int64_t batch_size, std::
   const int64_t preferred = preferred_tokens(ranks.hardware(), task.config(), task.parameters().count()) / length;
   const int64_t share = ceil_div(batch_size, ranks.count());
   constexpr int64_t kMaxRows = 1 << 30;
-  MemoryPlan plan{
-      .micro_batch_size = std::min({micro_batch_size.value_or(std::bit_floor<uint64_t>(std::max<int64_t>(preferred, 1))),
-                                    share, kMaxRows / length}),
-      .state_bytes = check_state_fits(task.parameters(), ranks)};
+  MemoryPlan plan{.micro_batch_size =
+                      std::min({micro_batch_size.value_or(std::bit_floor<uint64_t>(std::max<int64_t>(preferred, 1))),
+                                share, kMaxRows / length}),
+                  .state_bytes = check_state_fits(task.parameters(), ranks)};
   for (;; plan.micro_batch_size = ceil_div(plan.micro_batch_size, 2)) {
     plan.activation_bytes = activation_bytes(task, ranks, plan.micro_batch_size);
     const int64_t needed = plan.state_bytes + plan.activation_bytes;
     if (needed <= usable_bytes(ranks)) return plan;
-    require(!micro_batch_size && plan.micro_batch_size > 1, "a micro-batch of {} needs {}, and {} of memory is usable{}",
-            plan.micro_batch_size, bytes_text(needed), bytes_text(usable_bytes(ranks)),
+    require(!micro_batch_size && plan.micro_batch_size > 1,
+            "a micro-batch of {} needs {}, and {} of memory is usable{}", plan.micro_batch_size, bytes_text(needed),
+            bytes_text(usable_bytes(ranks)),
             plan.micro_batch_size > 1 ? "; leave --micro-batch-size out to get one that fits" : "");
   }
 }

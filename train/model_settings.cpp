@@ -17,8 +17,9 @@ nn::Config ModelSettings::resolve(int vocab_size, int padding_id, int length) co
   require<UsageError>(!model_config || !(preset || layers || hidden_size),
                       "--model-config cannot be combined with --preset, --layers or --hidden-size");
   const nn::Preset size = preset.value_or(*std::ranges::find(nn::kPresets, "mini", &nn::Preset::name));
-  nn::Config config = model_config ? nn::Config::read(*model_config)
-                                   : nn::Config::roberta(layers.value_or(size.layers), hidden_size.value_or(size.hidden_size));
+  nn::Config config = model_config
+                          ? nn::Config::read(*model_config)
+                          : nn::Config::roberta(layers.value_or(size.layers), hidden_size.value_or(size.hidden_size));
   config.vocab_size = vocab_size;
   config.padding_id = padding_id;
   if (!model_config) config.position_count = config.first_position() + std::max(length, 512);

@@ -99,8 +99,9 @@ void Recorder::save() {
 void Recorder::stop() {
   save();
   folder_.checkpoints().wait_until_saved();
-  log_info("stopped {} after step {}{}; run the same command to go on", out_of_time_ ? "by the time limit" : "by a signal",
-           state_.steps, state_.steps > 0 ? ", which is saved" : "");
+  log_info("stopped {} after step {}{}; run the same command to go on",
+           out_of_time_ ? "by the time limit" : "by a signal", state_.steps,
+           state_.steps > 0 ? ", which is saved" : "");
 }
 
 void Recorder::write_model(const Path& target, int64_t step) const {

@@ -95,7 +95,8 @@ std::span<const double> Stepper::read_totals() {
 
 std::optional<StepResult> Stepper::train(int64_t step, int64_t updates, double learning_rate, const StepHooks& hooks) {
   if (fed_step_ != step) {
-    train_feeder_.start(source(Split::train, step, sampler_.total_steps(), [this](int64_t at) { return sampler_.batch(at); }));
+    train_feeder_.start(
+        source(Split::train, step, sampler_.total_steps(), [this](int64_t at) { return sampler_.batch(at); }));
   }
   fed_step_ = step + 1;
   std::optional<StepResult> result = accumulate(train_feeder_, sampler_.batch(step), nn::Mode::training, hooks);

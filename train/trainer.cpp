@@ -103,7 +103,8 @@ class Trainer {
   bool report() {
     Figures figures = *state_.unreported;
     const bool last = state_.steps == schedule_.total_steps;
-    const bool evaluated = task_.sample_count(Split::validation) > 0 && (last || state_.steps % *settings_.evaluate_every == 0);
+    const bool evaluated =
+        task_.sample_count(Split::validation) > 0 && (last || state_.steps % *settings_.evaluate_every == 0);
     if (evaluated) {
       const std::optional<double> loss = stepper_.evaluate(hooks(nn::Mode::inference));
       if (!loss) return false;
@@ -144,8 +145,8 @@ class Trainer {
   std::optional<Recorder> recorder_;
 };
 
-Outcome train_as_rank(Task& task, TrainSettings& settings, const Options& options, const std::string& warning, const Identity& identity,
-                      Ranks& ranks) {
+Outcome train_as_rank(Task& task, TrainSettings& settings, const Options& options, const std::string& warning,
+                      const Identity& identity, Ranks& ranks) {
   std::optional<RunFolder> folder;
   std::optional<Checkpoint> checkpoint;
   std::string start;  // empty if there is nothing to do

@@ -50,7 +50,8 @@ Outcome Ranks::run(const RankSettings& settings, const nn::Config& config, const
 Ranks::Ranks(const RankSettings& settings, const nn::Config& config, int count)
     : hang_timeout_seconds_(settings.hang_timeout_seconds) {
   if (count > 1) {
-    const SharedLibrary module(own_program().parent_path() / "../lib/libkronika_mpi.so", "several ranks need MPI and kronika's module for it");
+    const SharedLibrary module(own_program().parent_path() / "../lib/libkronika_mpi.so",
+                               "several ranks need MPI and kronika's module for it");
     world_.reset(KRONIKA_SYMBOL(module, kronika_join_world)());
     require(world_->size == count,
             "the launcher started {} ranks, but MPI sees {}: it belongs to another MPI. Use --ranks {} without a "
@@ -170,7 +171,8 @@ double Ranks::test_all_reduce() {
     const Tensor sums = stream.to_host(values);
     const int index_sum = count() * (count() - 1) / 2;
     bool right = true;
-    for (int i = 0; const float sum : sums.span<float>()) right &= sum == static_cast<float>(i++ % 251 * count() + index_sum);
+    for (int i = 0; const float sum : sums.span<float>())
+      right &= sum == static_cast<float>(i++ % 251 * count() + index_sum);
     require(right, "the all-reduce test gave wrong sums on rank {}{}", index(), remedy);
   }
   watchdog.expect_as_usual();

@@ -27,8 +27,8 @@ class Ranks {
  public:
   /// Calls `work` on every rank. Under a launcher, or alone, this process is a rank; otherwise it calls `before_launch`
   /// for checks that are better made once, and starts the ranks, which run the whole program again up to here.
-  static Outcome run(const RankSettings& settings, const nn::Config& config,
-                     const std::function<Outcome(Ranks&)>& work, const std::function<void()>& before_launch = {});
+  static Outcome run(const RankSettings& settings, const nn::Config& config, const std::function<Outcome(Ranks&)>& work,
+                     const std::function<void()>& before_launch = {});
 
   int index() const { return world_ ? world_->rank : 0; }
   int count() const { return world_ ? world_->size : 1; }

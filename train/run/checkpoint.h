@@ -12,7 +12,8 @@ namespace kronika::train {
 /// One safetensors file; docs/resuming.md gives its format.
 struct Checkpoint {
   RunState state;
-  std::map<std::string, Tensor> tensors;  // fp32 on the host, as "weight/NAME", "first_moment/NAME", "second_moment/NAME"
+  std::map<std::string, Tensor>
+      tensors;  // fp32 on the host, as "weight/NAME", "first_moment/NAME", "second_moment/NAME"
 };
 
 constexpr std::array<std::string_view, 3> kCheckpointGroups{"weight/", "first_moment/", "second_moment/"};

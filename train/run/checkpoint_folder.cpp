@@ -50,19 +50,20 @@ void CheckpointFolder::save(Checkpoint checkpoint) {
   wait_until_saved();
   std::promise<void> copied;
   copied_ = copied.get_future();
-  saved_ = std::async(std::launch::async, [this, checkpoint = std::move(checkpoint), copied = std::move(copied)]() mutable {
-    const Stopwatch clock;
-    // Local, so that a failure wakes the waiter too, and a GPU's copy is freed in either case.
-    auto promise = std::move(copied);
-    const Checkpoint content = std::move(checkpoint);
-    try {
-      write_checkpoint(path_of(content.state.steps), content, [&promise] { promise.set_value(); });
-    } catch (const Error& failure) {
-      throw Error("{}. Step {} is not saved; earlier checkpoints are intact", failure.what(), content.state.steps);
-    }
-    prune(content.state.best_step);
-    return clock.seconds();
-  });
+  saved_ =
+      std::async(std::launch::async, [this, checkpoint = std::move(checkpoint), copied = std::move(copied)]() mutable {
+        const Stopwatch clock;
+        // Local, so that a failure wakes the waiter too, and a GPU's copy is freed in either case.
+        auto promise = std::move(copied);
+        const Checkpoint content = std::move(checkpoint);
+        try {
+          write_checkpoint(path_of(content.state.steps), content, [&promise] { promise.set_value(); });
+        } catch (const Error& failure) {
+          throw Error("{}. Step {} is not saved; earlier checkpoints are intact", failure.what(), content.state.steps);
+        }
+        prune(content.state.best_step);
+        return clock.seconds();
+      });
 }
 
 void CheckpointFolder::wait_until_copied() {

@@ -74,7 +74,8 @@ void RunLock::wait_out_other_machines(const Path& folder, double lease_seconds) 
   if (others.empty()) return;
   log_info("{} was last used on another machine; waiting {} to see that it has ended there", folder.string(),
            format_duration(lease_seconds));
-  for (const Stopwatch clock; clock.seconds() < lease_seconds; usleep(static_cast<useconds_t>(lease_seconds * 25'000))) {
+  for (const Stopwatch clock; clock.seconds() < lease_seconds;
+       usleep(static_cast<useconds_t>(lease_seconds * 25'000))) {
     for (const auto& [path, content] : others) {
       if (const std::string now = first_line(path); !now.empty() && now != content) refuse(path);
     }

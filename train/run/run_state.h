@@ -17,10 +17,10 @@ using Identity = std::map<std::string, std::string>;
 /// needs.
 struct RunState {
   Identity identity;
-  int64_t steps = 0;        // global batches done
-  int64_t updates = 0;      // those that were not skipped
+  int64_t steps = 0;         // global batches done
+  int64_t updates = 0;       // those that were not skipped
   int64_t bad_in_a_row = 0;  // steps that were not finite, up to now
-  int64_t best_step = 0;    // by validation loss; 0 before the first
+  int64_t best_step = 0;     // by validation loss; 0 before the first
   double best_loss = 0;
   std::optional<Figures> unreported;  // the last step's, until it is evaluated and logged
 
