@@ -31,4 +31,4 @@ YAML
 run tokenizer train "$text" --vocab-size 1000 -o "$folder/tokenizer"
 run prepare "$text" --tokenizer "$folder/tokenizer" --length 16 --validation-share 0.05 -o "$folder/data"
 run pretrain "$folder/demo.yaml" --data "$folder/data" -o "$folder/run" "$@"
-run fill-mask --model "$folder/run/model" "Starosta <mask> Josef Novák"
+run fill-mask --model "$folder/run/model" "Starosta obce <mask> Novák"

@@ -23,7 +23,8 @@ def host_commands(build: Path) -> dict[str, dict[str, str]]:
     }
 
 
-def tidy(file: str, database: str) -> bool:
+def tidy(entry: dict[str, str], database: str) -> bool:
+    compiler = Path(entry["command"].split()[0])
     # A unity build includes its sources, so the filter must let them through like headers.
     command = [
         "clang-tidy",
@@ -32,7 +33,8 @@ def tidy(file: str, database: str) -> bool:
         f"--config-file={ROOT / '.clang-tidy'}",
         f"--header-filter=^{re.escape(str(ROOT))}/[a-z]",
         "--extra-arg=-Wno-unknown-warning-option",
-        file,
+        f"--extra-arg=-idirafter{compiler.parents[1] / 'include'}",  # conda's GCC looks there unasked
+        entry["file"],
     ]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
     if result.returncode != 0:
@@ -52,7 +54,7 @@ def main() -> int:
     files.sort(key=lambda file: "/Unity/" not in file)  # the slowest first
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(args.jobs) as pool:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
-        passed = sum(pool.map(lambda file: tidy(file, database), files))
+        passed = sum(pool.map(lambda file: tidy(commands[file], database), files))
     print(f"{passed} of {len(files)} translation units are clean")
     return 0 if files and passed == len(files) else 1
 
