@@ -12,12 +12,12 @@ class ColumnSums {
  public:
   static constexpr int kMaxVectors = 3;
 
-  /// Adds the shared memory that `store` needs to the start of the block's.
+  /// Makes room in `geometry` for `store`, which overwrites the block's shared memory.
   ColumnSums(const Backend& backend, const RowWalk& walk, Geometry& geometry, int vectors = 1)
       : partials_(backend.workspace<float4>(int64_t{2} * vectors * geometry.grid.y * walk.chunks)),
         blocks_(static_cast<int>(geometry.grid.y)),
         quads_(2 * walk.chunks) {
-    geometry.shared_bytes += walk.threads() * static_cast<int>(sizeof(Floats));
+    geometry.shared_bytes = static_cast<int>(greater(geometry.shared_bytes, walk.threads() * int64_t{sizeof(Floats)}));
   }
 
   /// Takes each thread's sums for one of the vectors. All threads of the block must call it.

@@ -91,14 +91,14 @@ __global__ void __launch_bounds__(kMaxLossThreads, 1) cross_entropy_kernel(const
   };
 
   const int target = arguments.targets[blockIdx.x];
+  HeldTerms held[kHeldChunks] = {};
+  for_held_chunks([&](int i, int chunk) { held[i].halves = row[chunk]; });  // without waiting for the target
   if (target < 0) {
     if (thread == 0) arguments.losses[blockIdx.x] = 0;
     if (arguments.write_gradient) for_chunks_from(0, [&](int chunk) { row[chunk] = uint4{}; });
     return;
   }
 
-  HeldTerms held[kHeldChunks] = {};
-  for_held_chunks([&](int i, int chunk) { held[i].halves = row[chunk]; });
   const float target_score = ptx::unpack_low(reinterpret_cast<const uint16_t*>(row)[target]) +
                              reinterpret_cast<const float*>(arguments.bias)[target];
 

@@ -103,7 +103,7 @@ struct Plan {
     int found = 0;
     const cublasStatus_t status = cublas_lt().find_algorithms(library, description.get(), b.get(), a.get(), c.get(),
                                                               c.get(), preference.get(), 1, &best, &found);
-    if (status == CUBLAS_STATUS_SUCCESS && found > 0) {
+    if (status == CUBLAS_STATUS_SUCCESS && found > 0 && best.state == CUBLAS_STATUS_SUCCESS) {
       algorithm = best.algo;
     } else if (bias == nullptr && status != CUBLAS_STATUS_NOT_SUPPORTED) {
       check_cublas(status, "choose an algorithm");

@@ -16,7 +16,8 @@ struct AttentionRow {
   int64_t filler = 0;
   bool fused = true;  // side by side in one matrix, as one product leaves them
   int spare_length = 0;
-  Spread spread;  // of queries and keys
+  Spread spread;         // of queries and keys
+  bool opposed = false;  // the keys have the opposite mean; not with `fused`
   bool cpu_only = false;
   Size size = Size::small;
 };
@@ -51,6 +52,10 @@ std::array<Tensor, 3> make_triple(Workbench& workbench, const AttentionRow& row,
     return {part(all, 0), part(all, 1), part(all, 2)};
   }
   const Tensor query = side_by_side(count_rows(query_lengths(row)) + row.filler, 1, false);
+  if (row.opposed && !poisoned) {
+    const Spread opposite{.deviation = row.spread.deviation, .mean = -row.spread.mean};
+    return {query, workbench.activations({key_rows, columns}, opposite), side_by_side(key_rows, 1, true)};
+  }
   if (!row.fused) return {query, side_by_side(key_rows, 1, false), side_by_side(key_rows, 1, true)};
   const Tensor both = side_by_side(key_rows, 2, true);
   return {query, part(both, 0), part(both, 1)};
@@ -90,6 +95,11 @@ void add_attention_cases(Catalogue& catalogue) {
   using Lengths = std::vector<int32_t>;
   const Lengths full(catalogue.tokens() / 512, 512);
   const Lengths masked(full.size(), 77);
+  // A GPU's way back depends on whether the heads fill the card. These fill an H100, and cost little.
+  const auto crowded = [](Lengths lengths) {
+    lengths.resize(34, 1);
+    return lengths;
+  };
   const std::vector<AttentionRow> table{
       {.name = "no_sequences"},
       {.name = "only_filler", .keys = {0, 0}, .dropout = 0.1F, .filler = 70},
@@ -110,6 +120,27 @@ void add_attention_cases(Catalogue& catalogue) {
       {.name = "very_long_with_few_queries", .keys = {2100}, .queries = {10}, .head_size = 32},
       {.name = "large_scores", .keys = {150, 20}, .spread = {.deviation = 6}},
       {.name = "shifted_scores", .keys = {77}, .spread = {.mean = 4}},
+      {.name = "negative_scores", .keys = {45, 140}, .fused = false, .spread = {.mean = 4}, .opposed = true},
+      {.name = "negative_scores_one_tile", .keys = {45}, .fused = false, .spread = {.mean = 4}, .opposed = true},
+      {.name = "crowded", .keys = crowded({256, 130}), .queries = crowded({33, 5}), .heads = 2, .dropout = 0.1F},
+      {.name = "crowded_long",
+       .keys = crowded({530, 0, 257, 300}),
+       .queries = crowded({40, 0, 65, 0}),
+       .heads = 4,
+       .dropout = 0.1F,
+       .filler = 2},
+      {.name = "crowded_long_small_heads",
+       .keys = crowded({270, 128}),
+       .queries = crowded({35, 3}),
+       .heads = 8,
+       .head_size = 32,
+       .dropout = 0.1F},
+      {.name = "crowded_past_the_workspace",
+       .keys = crowded({260}),
+       .queries = crowded({3}),
+       .heads = 2,
+       .filler = 3900,
+       .spare_length = 3900},
       {.name = "odd_heads", .keys = {37, 70}, .heads = 4, .head_size = 26, .dropout = 0.1F, .cpu_only = true},
       {.name = "narrow_heads", .keys = {19, 4}, .heads = 8, .head_size = 1, .filler = 2, .cpu_only = true},
       {.name = "wide_heads", .keys = {66}, .queries = {9}, .head_size = 136, .cpu_only = true},
