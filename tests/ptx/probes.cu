@@ -98,6 +98,9 @@ __global__ void probe_kernel(ProbeArguments arguments) {
     case Probe::ballot:
       out[0] = ptx::ballot(in[0] != 0);
       return;
+    case Probe::opaque:
+      out[0] = ptx::opaque(in[0]);
+      return;
     case Probe::pack:
       out[0] = ptx::pack(x, __uint_as_float(in[1]));
       out[1] = __float_as_uint(ptx::unpack_low(in[2]));

@@ -22,6 +22,7 @@ enum class Probe {
   sync_warp,   // a value -> the value of thread t ^ 31, through shared memory
   shuffles,    // 8 bytes, a lane, a mask -> 4 bytes by lane, 4 by mask, 8 by lane, 8 by mask
   ballot,      // a condition -> the votes
+  opaque,      // a value -> the value
   pack,        // two floats, a pair -> their pair, its two floats
   pack_fp16,   // likewise
   functions,   // x -> exp2, log2, reciprocal, square_root

@@ -152,6 +152,11 @@ TEST_F(Ptx, BallotHasABitForEachLane) {
   for (int thread = 0; thread < kProbeThreads; ++thread) ASSERT_EQ(out(thread, 0), kVotes[thread / 32]);
 }
 
+TEST_F(Ptx, OpaqueKeepsItsValue) {
+  run(Probe::opaque);
+  for (int thread = 0; thread < kProbeThreads; ++thread) ASSERT_EQ(out(thread, 0), in(thread, 0));
+}
+
 TEST_F(Ptx, PackRoundsToNearestEvenAndUnpackIsExact) {
   constexpr uint32_t kCases[][3] = {{0x3f800000, 0xc0000000, 0xc0003f80},   // the first value goes in the low half
                                     {0x3f808000, 0x3f818000, 0x3f823f80},   // ties
