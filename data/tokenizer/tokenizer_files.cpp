@@ -1,6 +1,7 @@
 #include "data/tokenizer/tokenizer_files.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/json.h"
 #include "base/lines.h"
@@ -55,7 +56,8 @@ class FolderReader {
   TokenizerDefinition read() && {
     require(fs::exists(folder_), "{}: there is no such tokenizer folder", folder_.string());
     require(fs::is_directory(folder_), "{}: this is a file; give the tokenizer's folder", folder_.string());
-    if (!read_if_present(kTokenizerFile, &FolderReader::read_whole)) read_vocabulary_and_merges();
+    const bool whole = read_if_present(kTokenizerFile, &FolderReader::read_whole);
+    if (!whole) read_vocabulary_and_merges();
     read_if_present("added_tokens.json", &FolderReader::read_added_ids);
     read_if_present("special_tokens_map.json", &FolderReader::read_token_names);
     read_if_present(kTokenizerConfigFile, &FolderReader::read_config);
@@ -64,6 +66,7 @@ class FolderReader {
       require(mark_special(token).has_value(), "{}: the special token {:?} is not in the vocabulary", folder_.string(),
               token.content);
     }
+    if (!whole) check_merges_are_complete();
     return std::move(result_);
   }
 
@@ -138,6 +141,22 @@ class FolderReader {
     while (const auto line = lines.next()) {
       if (line->empty() || line->starts_with("#version") || add_merge(*line)) continue;
       throw Error("{}: expected two tokens with a space between them", lines.place());
+    }
+  }
+
+  /// Unlike JSON, a list of lines still parses when it is cut short. The sign is a token that no merge makes, though
+  /// it is two tokens joined.
+  void check_merges_are_complete() const {
+    const auto& vocabulary = result_.model.vocabulary;
+    std::set<std::string> made;
+    for (const auto& [left, right] : result_.model.merges) made.insert(left + right);
+    for (const auto& [token, id] : vocabulary) {
+      if (made.contains(token) || place_of_added_.contains(token)) continue;
+      for (size_t cut = 1; cut < std::min<size_t>(token.size(), 256); ++cut) {
+        if (!vocabulary.contains(token.substr(0, cut)) || !vocabulary.contains(token.substr(cut))) continue;
+        throw Error("{}: the file is cut short or is another vocabulary's: no merge makes {:?}",
+                    (folder_ / kMergesFile).string(), token);
+      }
     }
   }
 
