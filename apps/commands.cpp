@@ -8,6 +8,8 @@ std::unique_ptr<Command> tokenizer_encode_command();
 std::unique_ptr<Command> prepare_command();
 std::unique_ptr<Command> pretrain_command();
 std::unique_ptr<Command> fill_mask_command();
+std::unique_ptr<Command> submit_command();
+std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> bench_pretrain_command();
 
 std::vector<std::unique_ptr<Command>> all_commands() {
@@ -17,6 +19,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(prepare_command());
   commands.push_back(pretrain_command());
   commands.push_back(fill_mask_command());
+  commands.push_back(submit_command());
+  commands.push_back(doctor_command());
   commands.push_back(bench_pretrain_command());
   return commands;
 }

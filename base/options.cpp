@@ -99,6 +99,11 @@ std::string Option::flag() const {
   return name;
 }
 
+std::string Option::portable_value() const {
+  const std::string value = show().value_or("");
+  return type == "PATH" && !value.empty() ? std::filesystem::absolute(value).string() : value;
+}
+
 void Option::set(const std::string& text, std::string_view origin) {
   try {
     parse(text);
@@ -156,9 +161,7 @@ std::string Options::yaml() const {
   YAML::Emitter out;
   out << YAML::BeginMap;
   for (const Option& option : options_) {
-    const std::string value = option.show().value_or("");
-    if (value.empty()) continue;
-    out << option.key << (option.type == "PATH" ? std::filesystem::absolute(value).string() : value);
+    if (const std::string value = option.portable_value(); !value.empty()) out << option.key << value;
   }
   out << YAML::EndMap;
   return fmt::format("{}\n", out.c_str());

@@ -42,6 +42,8 @@ struct Option {
   std::function<std::optional<std::string>()> show;
 
   std::string flag() const;
+  /// As `show` gives it, but with a path made absolute; empty if there is none.
+  std::string portable_value() const;
   /// `origin` starts the error for a wrong value, as in "run.yaml:3: seed".
   void set(const std::string& text, std::string_view origin);
   Option& required();

@@ -117,4 +117,10 @@ void Batch::pack(const Tensor& buffer) const {
   fill(inputs.targets, targets_, -1);
 }
 
+Inputs Batch::upload(Stream& stream) const {
+  const Tensor packed = Tensor::host(DType::int32, {Inputs::buffer_count(shape())});
+  pack(packed);
+  return {stream.upload(packed), shape()};
+}
+
 }  // namespace kronika::nn

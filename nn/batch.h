@@ -64,6 +64,8 @@ class Batch {
   BatchShape shape() const;
   /// Fills the start of a host buffer as `Inputs(buffer, shape())` reads it.
   void pack(const Tensor& buffer) const;
+  /// In new memory of the device, for a batch that is used once.
+  Inputs upload(Stream& stream) const;
 
  private:
   int first_position_;

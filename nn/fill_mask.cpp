@@ -48,8 +48,6 @@ std::vector<std::vector<Candidate>> fill_mask(const Path& folder, std::string_vi
   for (int position = 0; position < std::ssize(ids); ++position) {
     if (ids[position] == special.mask) batch.select(position);
   }
-  const Tensor packed = Tensor::host(DType::int32, {Inputs::buffer_count(batch.shape())});
-  batch.pack(packed);
 
   const Hardware hardware = request.resolve(config);
   const kernels::Context context(hardware.device, hardware.threads);
@@ -60,7 +58,7 @@ std::vector<std::vector<Candidate>> fill_mask(const Path& folder, std::string_vi
 
   Arena arena(context.stream());
   Pass pass(context, arena, hardware.precision, Mode::inference);
-  const Inputs inputs(context.stream().upload(packed), batch.shape());
+  const Inputs inputs = batch.upload(context.stream());
   const Tensor logits = context.stream().to_host(model.logits(pass, inputs));
   std::vector<std::vector<Candidate>> result;
   result.reserve(masks);

@@ -54,4 +54,15 @@ bool all_finite(const Tensor& tensor) {
   return found == 0;
 }
 
+double relative_error(std::span<const float> actual, std::span<const float> expected) {
+  require(actual.size() == expected.size(), "{} values cannot be compared with {}", actual.size(), expected.size());
+  double difference = 0;
+  double size = 0;
+  for (size_t i = 0; const double value : expected) {
+    difference += std::pow(actual[i++] - value, 2);
+    size += value * value;
+  }
+  return std::sqrt(difference / size);
+}
+
 }  // namespace kronika

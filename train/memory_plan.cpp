@@ -35,16 +35,19 @@ int64_t preferred_tokens(const nn::Hardware& hardware, const nn::Config& config,
   return hardware.threads * std::min<int64_t>(1024, kOperationsPerThread / (6 * parameter_count));
 }
 
-}  // namespace
-
-int64_t check_state_fits(const nn::Parameters& parameters, const Ranks& ranks) {
+/// Returns the size of the weights, gradients and moments.
+int64_t allocate_parameters(nn::Parameters& parameters, const Ranks& ranks) {
   const int64_t bytes = parameters.flat_count() * (ranks.hardware().precision == DType::fp32 ? 16 : 18);
   require(bytes < usable_bytes(ranks), "the model's weights, gradients and moments take {}, and {} of memory is usable",
           bytes_text(bytes), bytes_text(usable_bytes(ranks)));
+  parameters.allocate(ranks.context(), ranks.hardware().precision, true);
   return bytes;
 }
 
-MemoryPlan plan_memory(Task& task, const Ranks& ranks, int64_t batch_size, std::optional<int64_t> micro_batch_size) {
+}  // namespace
+
+MemoryPlan allocate_and_plan(Task& task, const Ranks& ranks, int64_t batch_size,
+                             std::optional<int64_t> micro_batch_size) {
   const int64_t length = task.largest_shape(1).max_length;
   const int64_t preferred = preferred_tokens(ranks.hardware(), task.config(), task.parameters().count()) / length;
   const int64_t share = ceil_div(batch_size, ranks.count());
@@ -52,7 +55,7 @@ MemoryPlan plan_memory(Task& task, const Ranks& ranks, int64_t batch_size, std::
   MemoryPlan plan{.micro_batch_size =
                       std::min({micro_batch_size.value_or(std::bit_floor<uint64_t>(std::max<int64_t>(preferred, 1))),
                                 share, kMaxRows / length}),
-                  .state_bytes = check_state_fits(task.parameters(), ranks)};
+                  .state_bytes = allocate_parameters(task.parameters(), ranks)};
   for (;; plan.micro_batch_size = ceil_div(plan.micro_batch_size, 2)) {
     plan.activation_bytes = activation_bytes(task, ranks, plan.micro_batch_size);
     const int64_t needed = plan.state_bytes + plan.activation_bytes;

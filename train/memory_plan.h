@@ -11,11 +11,9 @@ struct MemoryPlan {
   int64_t activation_bytes = 0;  // the arena
 };
 
-/// Measures a training pass without running it. The parameters must be allocated. Unless `micro_batch_size` is given,
-/// it is the size that suits the device and fits its memory, which depends on the device's model and size alone.
-MemoryPlan plan_memory(Task& task, const Ranks& ranks, int64_t batch_size, std::optional<int64_t> micro_batch_size);
-
-/// Throws if the weights, gradients and moments alone are too large; returns their size.
-int64_t check_state_fits(const nn::Parameters& parameters, const Ranks& ranks);
+/// Allocates the task's parameters, and measures a training pass without running it. Unless `micro_batch_size` is
+/// given, it is the size that suits the device and fits its memory, which depends on the device's model and size alone.
+MemoryPlan allocate_and_plan(Task& task, const Ranks& ranks, int64_t batch_size,
+                             std::optional<int64_t> micro_batch_size);
 
 }  // namespace kronika::train

@@ -4,23 +4,13 @@
 #include "kernels/sum.h"
 
 namespace kronika::train {
-namespace {
-
-MemoryPlan allocate_and_plan(Task& task, const Recipe& recipe, const Ranks& ranks,
-                             std::optional<int64_t> micro_batch_size) {
-  check_state_fits(task.parameters(), ranks);
-  task.parameters().allocate(ranks.context(), ranks.hardware().precision, true);
-  return plan_memory(task, ranks, recipe.batch_size, micro_batch_size);
-}
-
-}  // namespace
 
 Stepper::Stepper(Task& task, const Recipe& recipe, Ranks& ranks, std::optional<int64_t> micro_batch_size)
     : task_(task),
       ranks_(ranks),
       stream_(ranks.context().stream()),
       sampler_(task, recipe),
-      plan_(allocate_and_plan(task, recipe, ranks, micro_batch_size)),
+      plan_(allocate_and_plan(task, ranks, recipe.batch_size, micro_batch_size)),
       optimizer_(ranks.context(), task.parameters(), recipe.adamw),
       arena_(stream_),
       totals_(stream_.allocate(DType::fp64, {kTotals})),

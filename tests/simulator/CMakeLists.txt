@@ -36,6 +36,7 @@ target_link_libraries(kronika_simulator INTERFACE kronika_kernels kronika_simula
 
 add_executable(kronika_simulated ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(kronika_simulated PRIVATE kronika_apps kronika_simulator)
+set_target_properties(kronika_simulated PROPERTIES ENABLE_EXPORTS ON)  # for the stand-in of NCCL
 
 add_executable(kernels_simulated_test kernels_main.cpp)
 target_link_libraries(kernels_simulated_test PRIVATE kronika_kernel_tests kronika_simulator)

@@ -35,6 +35,8 @@ std::optional<int> launched_rank_count() {
   return *count;
 }
 
+bool launched_by_kronika() { return environment_text(kCountVariable).has_value(); }
+
 Outcome launch_ranks(int count) {
   std::vector<std::string> command{find_mpiexec(), "-n", std::to_string(count), own_program()};
   for (std::string& word : own_arguments()) command.push_back(std::move(word));
@@ -50,10 +52,9 @@ Outcome launch_ranks(int count) {
   const ChildResult result = run_child(command, environment, [&told](int child) {
     if (!told && caught_stop_signal() != 0) told = kill(child, SIGUSR1) == 0;
   });
-  if (result.status == static_cast<int>(Outcome::finished)) {
-    std::fputs(result.output.c_str(), stdout);
-    return Outcome::finished;
-  }
+  // After a failure, mpiexec adds a report of its own, under a line of equals signs.
+  std::fputs(result.output.substr(0, result.output.find("\n=====")).c_str(), stdout);
+  if (result.status == static_cast<int>(Outcome::finished)) return Outcome::finished;
   // Ranks that are signalled before they can catch it have done nothing yet.
   const int signal = result.status % 128;
   const bool stopped_early = told && (signal == SIGUSR1 || signal == caught_stop_signal());

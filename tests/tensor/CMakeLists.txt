@@ -1,0 +1,1 @@
+kronika_test(tensor kronika_tensor kronika_gpu)

@@ -1,0 +1,7 @@
+kronika_library(workflow PUBLIC kronika_train)
+
+# The body of the job script is a shell file of its own, so that it is linted.
+file(READ job_body.sh JOB_BODY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS job_body.sh)
+file(CONFIGURE OUTPUT job_body.inc CONTENT "R\"script(@JOB_BODY@)script\"\n" @ONLY)
+target_include_directories(kronika_workflow PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
