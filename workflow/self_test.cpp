@@ -1,5 +1,6 @@
 #include "workflow/self_test.h"
 
+#include "base/error.h"
 #include "nn/masked_lm.h"
 #include "optim/adamw.h"
 #include "tensor/values.h"
