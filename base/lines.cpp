@@ -1,6 +1,7 @@
 #include "base/lines.h"
 
 #include <archive.h>
+#include <archive_entry.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -8,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <clocale>
 #include <cstring>
 #include <utility>
 
@@ -18,6 +20,22 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr size_t kBlockBytes = 64 << 10;
+
+/// libarchive gives names in the encoding of the thread's locale.
+class Utf8Locale {
+ public:
+  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(locale_)) {}
+  ~Utf8Locale() {
+    uselocale(previous_);
+    if (locale_ != nullptr) freelocale(locale_);
+  }
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+
+ private:
+  locale_t locale_;
+  locale_t previous_;
+};
 
 void add_input(const Path& path, bool in_folder, std::vector<InputFile>& files) {
   struct stat status{};
@@ -51,6 +69,11 @@ bool is_utf8(std::string_view text) {
   return status != U_INVALID_CHAR_FOUND;
 }
 
+void throw_not_utf8(std::string_view place) {
+  throw Error("{}: not UTF-8 text, or cut short; convert other encodings first, as with `iconv -f CP1250 -t UTF-8`",
+              place);
+}
+
 std::string InputFile::name() const { return path == kStandardInput ? "standard input" : path.string(); }
 
 std::vector<InputFile> list_input_files(std::span<const Path> paths) {
@@ -67,7 +90,8 @@ std::vector<InputFile> list_input_files(std::span<const Path> paths) {
   return files;
 }
 
-LineReader::LineReader(const InputFile& input) : name_(input.name()), archive_(archive_read_new(), archive_read_free) {
+InputStream::InputStream(const InputFile& input, bool open_archives)
+    : name_(input.name()), archive_(archive_read_new(), archive_read_free) {
   if (!archive_) throw std::bad_alloc();
   if (input.path != kStandardInput) file_.emplace(input.path, O_RDONLY);
   for (const auto support :
@@ -75,13 +99,37 @@ LineReader::LineReader(const InputFile& input) : name_(input.name()), archive_(a
         archive_read_support_filter_bzip2, archive_read_support_format_raw, archive_read_support_format_empty}) {
     support(archive_.get());
   }
+  if (open_archives) {
+    archive_read_support_format_tar(archive_.get());
+    archive_read_support_format_zip(archive_.get());
+  }
   const int descriptor = file_ ? file_->descriptor() : STDIN_FILENO;
   if (archive_read_open_fd(archive_.get(), descriptor, kBlockBytes) != ARCHIVE_OK) throw_read_error();
-  archive_entry* entry = nullptr;
-  const int status = archive_read_next_header(archive_.get(), &entry);
-  if (status < ARCHIVE_OK) throw_read_error();
-  exhausted_ = status == ARCHIVE_EOF;
 }
+
+std::optional<std::string> InputStream::next_member() {
+  const Utf8Locale names_in_utf8;
+  while (true) {
+    archive_entry* entry = nullptr;
+    const int status = archive_read_next_header(archive_.get(), &entry);
+    if (status == ARCHIVE_EOF) return std::nullopt;
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) throw_read_error();
+    if (archive_format(archive_.get()) == ARCHIVE_FORMAT_RAW) return "";
+    const char* path = archive_entry_pathname(entry);
+    if (path == nullptr || *path == 0) throw_read_error();
+    if (archive_entry_filetype(entry) == AE_IFREG) return path;
+  }
+}
+
+size_t InputStream::read(std::span<char> buffer) {
+  const la_ssize_t count = archive_read_data(archive_.get(), buffer.data(), buffer.size());
+  if (count < 0) throw_read_error();
+  return count;
+}
+
+int64_t InputStream::bytes_read() const { return archive_filter_bytes(archive_.get(), -1); }
+
+LineReader::LineReader(const InputFile& input) : stream_(input, false), exhausted_(!stream_.next_member()) {}
 
 std::optional<std::string_view> LineReader::next() {
   std::optional<std::string_view> line = std::exchange(after_carriage_return_, std::nullopt);
@@ -95,15 +143,12 @@ std::optional<std::string_view> LineReader::next() {
   if (first && line->starts_with(kByteOrderMark)) line->remove_prefix(kByteOrderMark.size());
   // NUL is valid UTF-8, but at the start of a file it is the mark of UTF-16 or of an archive.
   if (!is_utf8(*line) || (first && line->find('\0') != std::string_view::npos)) {
-    throw Error("{}: not UTF-8 text, or cut short; convert other encodings first, as with `iconv -f CP1250 -t UTF-8`",
-                place());
+    throw_not_utf8(place());
   }
   return line;
 }
 
-std::string LineReader::place() const { return fmt::format("{}:{}", name_, line_number_); }
-
-int64_t LineReader::bytes_read() const { return archive_filter_bytes(archive_.get(), -1); }
+std::string LineReader::place() const { return fmt::format("{}:{}", stream_.name(), line_number_); }
 
 std::optional<std::string_view> LineReader::read_to_line_feed() {
   const auto unread = [this] { return std::string_view(buffer_).substr(begin_, end_ - begin_); };
@@ -115,8 +160,8 @@ std::optional<std::string_view> LineReader::read_to_line_feed() {
   }
   if (begin_ == end_) return std::nullopt;
   std::string_view line = unread().substr(0, size);
-  require(line.size() <= kMaxLineBytes, "{}:{}: the line is longer than {} MiB; break it into paragraphs", name_,
-          line_number_ + 1, kMaxLineBytes >> 20);
+  require(line.size() <= kMaxLineBytes, "{}:{}: the line is longer than {} MiB; break it into paragraphs",
+          stream_.name(), line_number_ + 1, kMaxLineBytes >> 20);
   begin_ = std::min(begin_ + line.size() + 1, end_);
   while (line.ends_with('\r')) line.remove_suffix(1);
   return line;
@@ -127,14 +172,13 @@ bool LineReader::fill_buffer() {
   if (begin_ > 0) std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
   buffer_.resize(std::max(buffer_.size(), end_ + kBlockBytes));
-  const la_ssize_t count = archive_read_data(archive_.get(), buffer_.data() + end_, kBlockBytes);
-  if (count < 0) throw_read_error();
+  const size_t count = stream_.read({buffer_.data() + end_, kBlockBytes});
   end_ += count;
   exhausted_ = count == 0;
   return !exhausted_;
 }
 
-void LineReader::throw_read_error() const {
+void InputStream::throw_read_error() const {
   const char* reason = archive_error_string(archive_.get());
   throw Error("{}: the file is damaged or cut short ({})", name_, reason != nullptr ? reason : "it ends too early");
 }

@@ -20,6 +20,7 @@ constexpr int64_t kMaxLineBytes = int64_t{256} << 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool is_utf8(std::string_view text);
+[[noreturn]] void throw_not_utf8(std::string_view place);
 
 struct InputFile {
   Path path;
@@ -34,6 +35,29 @@ struct InputFile {
 /// Whatever is missing, unreadable or empty is an Error; only a file found in a folder may be empty.
 std::vector<InputFile> list_input_files(std::span<const Path> paths);
 
+/// The bytes of a file that is plain or compressed with gzip, xz, zstd or bzip2.
+class InputStream {
+ public:
+  /// With `open_archives`, each regular file in a tar or zip archive is a member; else the file is the only one.
+  InputStream(const InputFile& input, bool open_archives);
+
+  /// Moves to the next member and returns its path in the archive, or "" if the file is no archive. Nothing after the
+  /// last; an empty file has none.
+  std::optional<std::string> next_member();
+  /// The count of bytes put into `buffer`; 0 at the member's end.
+  size_t read(std::span<char> buffer);
+  /// Before decompression.
+  int64_t bytes_read() const;
+  const std::string& name() const { return name_; }
+
+ private:
+  [[noreturn]] void throw_read_error() const;
+
+  std::string name_;
+  std::optional<File> file_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_;
+};
+
 /// Streams the lines of UTF-8 text, plain or compressed with gzip, xz, zstd or bzip2. A line ends with LF, CRLF or CR,
 /// and a byte order mark is not a part of the first.
 class LineReader {
@@ -45,17 +69,14 @@ class LineReader {
   /// "FILE:LINE" of the line last returned.
   std::string place() const;
   /// Before decompression.
-  int64_t bytes_read() const;
+  int64_t bytes_read() const { return stream_.bytes_read(); }
 
  private:
   std::optional<std::string_view> read_to_line_feed();
   bool fill_buffer();
-  [[noreturn]] void throw_read_error() const;
 
-  std::string name_;
-  std::optional<File> file_;
-  std::unique_ptr<archive, int (*)(archive*)> archive_;
-  bool exhausted_ = false;
+  InputStream stream_;
+  bool exhausted_;
   std::string buffer_;
   size_t begin_ = 0;  // buffer_[begin_, end_) is not handed out yet
   size_t end_ = 0;

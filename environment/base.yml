@@ -20,6 +20,7 @@ dependencies:
   - fmt
   - icu
   - libarchive * lgpl*  # the build without GPL parts, since the package carries it
+  - pugixml
   - xxhash
   - libcrc32c
   - eigen

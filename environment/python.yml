@@ -10,6 +10,8 @@ dependencies:
       - torch==2.16.*
       - transformers==5.27.*
       - tokenizers
+      - seqeval
+      - nervaluate==1.2.*
       - tensorboard
       - pytest
       - ruff==0.17.*
