@@ -45,7 +45,7 @@ package:
 
 parity: python-env
 	@$(build) kronika gradient_probe
-	$(python) -m pytest tests/parity $(ARGS)
+	$(python) -m pytest $(ARGS)
 
 # torch.compile needs a C++ compiler.
 compare: program python-env
