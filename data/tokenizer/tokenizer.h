@@ -43,6 +43,11 @@ class Tokenizer {
   const SpecialTokens& special() const;
   /// Every id that exists and is not special, ascending.
   std::vector<int32_t> ordinary_ids() const;
+  /// By id: the token goes on with the word of the token before it.
+  std::vector<bool> continues_word() const;
+  bool is_wordpiece() const;
+  /// One that gives the first word of a text the ids that the word has after a space.
+  Tokenizer with_prefix_space() const;
   /// Equal for tokenizers that give the same ids, whichever files they were read from.
   std::string fingerprint() const;
 
