@@ -17,10 +17,13 @@ constexpr int kRankBits = 64 - 2 * kIdBits;
 constexpr uint32_t kNoRank = (1U << kRankBits) - 1;
 constexpr uint64_t kEmptySlot = ~uint64_t{0};  // reads as kNoRank
 
+constexpr int kFilterBitsPerSlotLog = 2;
+
 constexpr int kPlaceBits = 5;
 constexpr size_t kLongestScannedWord = 1 << kPlaceBits;
 
 uint64_t pair_of(int32_t left, int32_t right) { return static_cast<uint64_t>(left) << kIdBits | right; }
+uint64_t hash_of_pair(uint64_t pair) { return pair * 0x9e3779b97f4a7c15ULL; }
 
 }  // namespace
 
@@ -35,8 +38,9 @@ BpeModel::BpeModel(const BpeDefinition& definition, int32_t unknown) {
   }
 
   require(definition.merges.size() < kNoRank, "there are more than {} merges", kNoRank - 1);
-  slots_.assign(std::bit_ceil(3 * definition.merges.size() + 2), kEmptySlot);
+  slots_.assign(std::bit_ceil(2 * definition.merges.size() + 2), kEmptySlot);
   hash_shift_ = 64 - std::countr_zero(slots_.size());
+  may_merge_.resize(slots_.size() << kFilterBitsPerSlotLog);
   for (const auto& merge : definition.merges) {
     const auto id_of = [&](std::string_view token) {
       const auto found = ids.find(token);
@@ -46,6 +50,7 @@ BpeModel::BpeModel(const BpeDefinition& definition, int32_t unknown) {
     };
     const uint64_t pair = pair_of(id_of(merge.first), id_of(merge.second));
     slots_[slot_of(pair)] = pair << kRankBits | merged_id_.size();
+    may_merge_[hash_of_pair(pair) >> (hash_shift_ - kFilterBitsPerSlotLog)] = true;
     merged_id_.push_back(id_of(merge.first + merge.second));
   }
   for (const int32_t left : id_of_byte_) {
@@ -54,14 +59,18 @@ BpeModel::BpeModel(const BpeDefinition& definition, int32_t unknown) {
 }
 
 size_t BpeModel::slot_of(uint64_t pair) const {
-  size_t slot = pair * 0x9e3779b97f4a7c15ULL >> hash_shift_;
+  size_t slot = hash_of_pair(pair) >> hash_shift_;
   // The minimum is zero at the pair or at an empty slot, which makes one predictable branch of two that are not.
   while (std::min(slots_[slot] >> kRankBits ^ pair, ~slots_[slot]) != 0) slot = (slot + 1) & (slots_.size() - 1);
   return slot;
 }
 
 uint32_t BpeModel::rank_of(int32_t left, int32_t right) const {
-  return slots_[slot_of(pair_of(left, right))] & kNoRank;
+  const uint64_t pair = pair_of(left, right);
+  if (!may_merge_[hash_of_pair(pair) >> (hash_shift_ - kFilterBitsPerSlotLog)]) return kNoRank;
+  const uint32_t rank = slots_[slot_of(pair)] & kNoRank;
+  if (rank != kNoRank) __builtin_prefetch(&merged_id_[rank]);
+  return rank;
 }
 
 size_t BpeModel::encode(std::string_view word, std::span<int32_t> ids) const {

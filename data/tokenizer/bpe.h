@@ -31,6 +31,7 @@ class BpeModel {
   int missing_bytes_ = 0;
   std::vector<uint64_t> slots_;  // a hash table of (left id, right id, rank), packed
   int hash_shift_ = 0;
+  std::vector<bool> may_merge_;          // by a pair's hash; it stays in the processor's cache, which the slots do not
   std::vector<uint32_t> rank_of_bytes_;  // [left byte, right byte]
   std::vector<int32_t> merged_id_;       // by rank
 };

@@ -35,7 +35,10 @@ const Json& field(const Json& object, const char* key) {
   return found != object.end() ? *found : kNull;
 }
 
-bool is_set(const Json& value) { return !value.is_null() && value != false && value != 0 && value != ""; }
+bool is_set(const Json& value) {
+  if (value.is_string()) return !value.get_ref<const std::string&>().empty();
+  return !value.is_null() && value != false && value != 0;
+}
 
 /// A token is given as its text, or as an object with its text and switches.
 std::string content_of(const Json& token) {
@@ -43,10 +46,10 @@ std::string content_of(const Json& token) {
 }
 
 /// A sequence of one step is that step, and an empty one is null.
-const Json& only_step(const Json& stage, const char* steps_key) {
+Json only_step(const Json& stage, const char* steps_key) {
   const Json& steps = field(stage, steps_key);
   if (!steps.is_array() || steps.size() > 1) return stage;
-  return steps.empty() ? field(steps, "") : steps.front();
+  return steps.empty() ? Json() : steps.front();
 }
 
 class FolderReader {
@@ -97,9 +100,9 @@ class FolderReader {
     const std::string type = model.value("type", implied);
     refuse_unless(type == "BPE", "model", type);
     const auto name_of = [](const Json& step) { return step.is_null() ? "null" : step.at("type").get<std::string>(); };
-    const Json& normalizer = only_step(field(root, "normalizer"), "normalizers");
+    const Json normalizer = only_step(field(root, "normalizer"), "normalizers");
     refuse_unless(normalizer.is_null(), "normalizer", name_of(normalizer));
-    const Json& splitter = only_step(field(root, "pre_tokenizer"), "pretokenizers");
+    const Json splitter = only_step(field(root, "pre_tokenizer"), "pretokenizers");
     refuse_unless(name_of(splitter) == "ByteLevel", "pre-tokenizer", name_of(splitter));
     refuse_unless(splitter.value("use_regex", true), "setting", "use_regex=false");
     for (const char* key :

@@ -29,7 +29,7 @@ Character first_character(std::string_view text) {
   const auto size = static_cast<int32_t>(std::min<size_t>(text.size(), U8_MAX_LENGTH));
   int32_t end = 0;
   UChar32 code = 0;
-  U8_NEXT_OR_FFFD(bytes, end, size, code);
+  U8_NEXT_OR_FFFD(bytes, end, size, code);  // NOLINT(bugprone-inc-dec-in-conditions): ICU's macro
   return {static_cast<char32_t>(code), static_cast<uint32_t>(end)};
 }
 
