@@ -15,7 +15,7 @@ void declare(CLI::App& app, Option& option) {
   const std::string origin = option.is_positional ? option.key : option.flag();
   const std::string names = option.letter != 0 ? fmt::format("-{},{}", option.letter, origin) : origin;
   std::string help = option.help;
-  const std::string preset = option.show().value_or("");
+  const std::string preset = option.show().empty() ? "" : option.show().front();
   if (option.is_required) {
     help += " (required)";
   } else if (!preset.empty() && !option.type.empty()) {

@@ -99,9 +99,13 @@ std::string Option::flag() const {
   return name;
 }
 
-std::string Option::portable_value() const {
-  const std::string value = show().value_or("");
-  return type == "PATH" && !value.empty() ? std::filesystem::absolute(value).string() : value;
+std::vector<std::string> Option::portable_values() const {
+  std::vector<std::string> values = show();
+  std::erase(values, "");
+  for (std::string& value : values) {
+    if (type == "PATH" && value != "-") value = std::filesystem::absolute(value);
+  }
+  return values;
 }
 
 void Option::set(const std::string& text, std::string_view origin) {
@@ -161,7 +165,10 @@ std::string Options::yaml() const {
   YAML::Emitter out;
   out << YAML::BeginMap;
   for (const Option& option : options_) {
-    if (const std::string value = option.portable_value(); !value.empty()) out << option.key << value;
+    const std::vector<std::string> values = option.portable_values();
+    if (values.empty()) continue;
+    out << option.key;
+    option.is_list ? out << values : out << values.front();
   }
   out << YAML::EndMap;
   return fmt::format("{}\n", out.c_str());
@@ -169,7 +176,10 @@ std::string Options::yaml() const {
 
 std::map<std::string, std::string> Options::values() const {
   std::map<std::string, std::string> shown;
-  for (const Option& option : options_) shown[option.key] = option.show().value_or("none");
+  for (const Option& option : options_) {
+    const std::vector<std::string> texts = option.show();
+    shown[option.key] = texts.empty() ? "none" : fmt::to_string(fmt::join(texts, " "));
+  }
   return shown;
 }
 

@@ -5,6 +5,7 @@
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,12 +39,12 @@ struct Option {
   bool given = false;
   /// Stores a value, or appends it to a list. A wrong one is a UsageError.
   std::function<void(const std::string&)> parse;
-  /// The value in the form that `parse` reads; nothing if it is unset or a list.
-  std::function<std::optional<std::string>()> show;
+  /// The values in the form that `parse` reads: none if it is unset.
+  std::function<std::vector<std::string>()> show;
 
   std::string flag() const;
-  /// As `show` gives it, but with a path made absolute; empty if there is none.
-  std::string portable_value() const;
+  /// As `show` gives them, but with paths made absolute and without empty ones.
+  std::vector<std::string> portable_values() const;
   /// `origin` starts the error for a wrong value, as in "run.yaml:3: seed".
   void set(const std::string& text, std::string_view origin);
   Option& required();
@@ -66,19 +67,21 @@ template <class Target>
 struct Holder {
   using Value = Target;
   static void store(Target& target, Value value) { target = std::move(value); }
-  static const Value* held(const Target& target) { return &target; }
+  static std::span<const Value> held(const Target& target) { return {&target, 1}; }
 };
 template <class Element>
 struct Holder<std::optional<Element>> {
   using Value = Element;
   static void store(std::optional<Element>& target, Value value) { target = std::move(value); }
-  static const Value* held(const std::optional<Element>& target) { return target ? &*target : nullptr; }
+  static std::span<const Value> held(const std::optional<Element>& target) {
+    return target ? std::span(&*target, 1) : std::span<const Value>();
+  }
 };
 template <class Element>
 struct Holder<std::vector<Element>> {
   using Value = Element;
   static void store(std::vector<Element>& target, Value value) { target.push_back(std::move(value)); }
-  static const Value* held(const std::vector<Element>& /*target*/) { return nullptr; }
+  static std::span<const Value> held(const std::vector<Element>& target) { return target; }
 };
 }  // namespace detail
 
@@ -139,10 +142,12 @@ class Options {
                .type = std::move(type),
                .is_list = std::is_same_v<Target, std::vector<typename Holder::Value>>,
                .parse = [&target, parse](const std::string& text) { Holder::store(target, parse(text)); },
-               .show = [&target, show]() -> std::optional<std::string> {
-                 const auto* value = Holder::held(target);
-                 return value != nullptr ? std::optional<std::string>(show(*value)) : std::nullopt;
-               }});
+               .show =
+                   [&target, show] {
+                     std::vector<std::string> texts;
+                     for (const auto& value : Holder::held(target)) texts.emplace_back(show(value));
+                     return texts;
+                   }});
   }
 
   /// Sets the options that are not `given` yet from a YAML file of keys and values. An unknown key is an error.

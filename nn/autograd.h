@@ -31,7 +31,11 @@ struct Variable {
   Gradient gradient;
 };
 
-enum class Mode { inference, training };
+enum class Mode {
+  inference,
+  training,
+  head_training,  // the encoder is frozen
+};
 
 /// One run through a model. In training, operations leave their way back on a tape, and dropout is on.
 class Pass {
@@ -42,7 +46,8 @@ class Pass {
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
 
-  bool training() const { return mode_ == Mode::training; }
+  Mode mode() const { return mode_; }
+  bool training() const { return mode_ != Mode::inference; }
   Device device() const { return context_.device(); }
 
   Tensor allocate(const Shape& shape) const { return arena_.allocate(precision_, shape); }

@@ -46,11 +46,13 @@ BatchShape BatchShape::holding(BatchShape counts) {
           .rows = capacity(counts.rows),
           .selected_rows = capacity(counts.selected_rows),
           .max_length = static_cast<int>(capacity(counts.max_length)),
-          .max_selected = static_cast<int>(capacity(counts.max_selected))};
+          .max_selected = static_cast<int>(capacity(counts.max_selected)),
+          .target_width = counts.target_width};
 }
 
 int64_t Inputs::buffer_count(const BatchShape& shape) {
-  return 2 * aligned(shape.sequences + 1) + 7 * aligned(shape.rows) + 3 * aligned(shape.selected_rows);
+  return 2 * aligned(shape.sequences + 1) + 7 * aligned(shape.rows) + 2 * aligned(shape.selected_rows) +
+         aligned(shape.selected_rows * shape.target_width);
 }
 
 Inputs::Inputs(const Tensor& buffer, const BatchShape& shape) {
@@ -61,11 +63,12 @@ Inputs::Inputs(const Tensor& buffer, const BatchShape& shape) {
   for (Ids& lookup : lookups) lookup = {take(shape.rows), take(shape.rows)};
   selected = {{take(shape.sequences + 1), shape.max_selected}, take(shape.selected_rows)};
   selected_indices = take(shape.selected_rows);
-  targets = take(shape.selected_rows);
+  targets = take(shape.selected_rows * shape.target_width);
 }
 
 void Batch::clear() {
   for (auto* rows : {&words_, &positions_, &seeds_, &selected_, &targets_}) rows->clear();
+  target_count_ = 0;
   offsets_.resize(1);
   selected_offsets_.resize(1);
 }
@@ -80,23 +83,23 @@ void Batch::add(std::span<const int32_t> ids, Random noise) {
   selected_offsets_.push_back(selected_offsets_.back());
 }
 
-void Batch::select(int position, int32_t target) {
+void Batch::select(int position, std::span<const int32_t> targets) {
   const int32_t row = offsets_.at(offsets_.size() - 2) + position;
   require(position >= 0 && row < offsets_.back() && (selected_.empty() || row > selected_.back()),
           "position {} is outside its sequence or out of order", position);
   selected_.push_back(row);
-  targets_.push_back(target);
+  targets_.insert(targets_.end(), targets.begin(), targets.end());
+  target_count_ += targets.front() != -1 ? 1 : 0;
   ++selected_offsets_.back();
 }
-
-int64_t Batch::target_count() const { return std::ssize(targets_) - std::ranges::count(targets_, -1); }
 
 BatchShape Batch::shape() const {
   return BatchShape::holding({.sequences = std::ssize(offsets_) - 1,
                               .rows = token_count(),
                               .selected_rows = std::ssize(selected_),
                               .max_length = longest(offsets_),
-                              .max_selected = longest(selected_offsets_)});
+                              .max_selected = longest(selected_offsets_),
+                              .target_width = selected_.empty() ? 1 : std::ssize(targets_) / std::ssize(selected_)});
 }
 
 void Batch::pack(const Tensor& buffer) const {

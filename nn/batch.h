@@ -16,7 +16,8 @@ struct BatchShape {
   int64_t rows = 0;
   int64_t selected_rows = 0;
   int max_length = 0;
-  int max_selected = 0;  // in one sequence
+  int max_selected = 0;      // in one sequence
+  int64_t target_width = 1;  // targets of a selected row
 
   /// The shape for these true counts.
   static BatchShape holding(BatchShape counts);
@@ -44,7 +45,7 @@ struct Inputs {
   std::array<Ids, 3> lookups;  // words, positions and token types
   Rows selected;               // the rows whose outputs are needed
   Tensor selected_indices;     // their places among all rows
-  Tensor targets;              // their classes, or -1
+  Tensor targets;              // their classes, or -1; `target_width` for each
 };
 
 /// Sequences gathered on the host, one after another and without padding.
@@ -57,10 +58,12 @@ class Batch {
   /// `noise` decides the sequence's dropout.
   void add(std::span<const int32_t> ids, Random noise);
   /// Asks for the output at a position of the last sequence. Positions must rise.
-  void select(int position, int32_t target = -1);
+  void select(int position, int32_t target = -1) { select(position, {&target, 1}); }
+  /// With as many targets as every other row has. It counts as a target unless the first is -1.
+  void select(int position, std::span<const int32_t> targets);
 
   int64_t token_count() const { return std::ssize(words_); }
-  int64_t target_count() const;
+  int64_t target_count() const { return target_count_; }
   BatchShape shape() const;
   /// Fills the start of a host buffer as `Inputs(buffer, shape())` reads it.
   void pack(const Tensor& buffer) const;
@@ -69,6 +72,7 @@ class Batch {
 
  private:
   int first_position_;
+  int64_t target_count_ = 0;
   std::vector<int32_t> words_;
   std::vector<int32_t> positions_;
   std::vector<int32_t> seeds_;

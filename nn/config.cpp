@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/version.h"
 #include "kernels/layer_norm.h"
 
 namespace kronika::nn {
@@ -94,6 +95,7 @@ Config Config::read(const Path& file) {
 void Config::write(const Path& file, std::string_view head) const {
   Json json = to_json(*this);
   json.update(fixed_values());
+  json["kronika_version"] = kVersion;
   json["architectures"] = {fmt::format("{}{}", family.class_prefix, head)};
   write_json(file, json);
 }

@@ -40,6 +40,15 @@ void Parameters::allocate(const kernels::Context& context, DType precision, bool
   }
 }
 
+std::vector<Parameters::Group> Parameters::groups() const {
+  if (!body_counts_) return {{0, flat_count(), decayed_count_, false}};
+  const auto [decayed, other] = *body_counts_;
+  return {{0, decayed, decayed, false},
+          {decayed, decayed_count_ - decayed, decayed_count_ - decayed, true},
+          {decayed_count_, other, 0, false},
+          {decayed_count_ + other, other_count_ - other, 0, true}};
+}
+
 int64_t Parameters::count() const {
   int64_t total = 0;
   for (const Entry& entry : entries_) total += entry.declaration.shape.count() * std::ssize(entry.declaration.names);

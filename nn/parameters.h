@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,11 +42,21 @@ class Parameters {
  public:
   /// The reference stays valid.
   const Parameter& declare(Declaration declaration);
+  /// What is declared from now on is the head, which may train alone or at its own rate.
+  void begin_head() { body_counts_ = {decayed_count_, other_count_}; }
   void allocate(const kernels::Context& context, DType precision, bool with_gradients);
 
-  /// Elements of a flat buffer, and of its decayed part.
+  /// A stretch of a flat buffer that is updated alike.
+  struct Group {
+    int64_t first = 0;
+    int64_t count = 0;
+    int64_t decayed_count = 0;  // its leading elements
+    bool is_head = false;
+  };
+  std::vector<Group> groups() const;
+  /// Elements of a flat buffer.
   int64_t flat_count() const { return decayed_count_ + other_count_; }
-  int64_t decayed_count() const { return decayed_count_; }
+
   /// Without padding.
   int64_t count() const;
   const Parameter& flat() const { return flat_; }
@@ -72,6 +83,7 @@ class Parameters {
   std::deque<Entry> entries_;
   int64_t decayed_count_ = 0;
   int64_t other_count_ = 0;
+  std::optional<std::pair<int64_t, int64_t>> body_counts_;  // of the two parts, before the head
   Parameter flat_;
 };
 

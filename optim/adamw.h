@@ -12,15 +12,25 @@ struct AdamWSettings {
   double max_gradient_norm = 8;  // 0 for no clipping
 };
 
+/// What varies from update to update.
+struct Update {
+  int64_t number = 1;  // from 1
+  double learning_rate = 0;
+  double head_rate_factor = 1;
+  int64_t frozen_updates = 0;  // the first so many change only the head
+
+  bool frozen() const { return number <= frozen_updates; }
+};
+
 /// Clipping and AdamW over all parameters at once.
 class AdamW {
  public:
   AdamW(const kernels::Context& context, const nn::Parameters& parameters, const AdamWSettings& settings);
 
-  /// Queues update number `update` (from 1), for gradients that are sums over `target_count` targets (fp64 [1] on the
+  /// Queues an update, for gradients that are sums over `target_count` targets (fp64 [1] on the
   /// device), and zeroes them. Their squared norm is added to `squared_norm`, which must be zero. If that is not
   /// finite, or there is no target, weights and moments stay as they are.
-  void update(int64_t update, double learning_rate, const Tensor& target_count, const Tensor& squared_norm) const;
+  void update(const Update& update, const Tensor& target_count, const Tensor& squared_norm) const;
 
   const Tensor& first_moments() const { return first_moments_; }
   const Tensor& second_moments() const { return second_moments_; }

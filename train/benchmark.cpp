@@ -67,7 +67,7 @@ std::optional<double> measure_tokens_per_second(Task& task, Stepper& stepper, co
   std::vector<double> rates;
   for (int step = 0; step < warmup_steps + steps; ++step) {
     const Stopwatch clock;
-    const auto result = stepper.train(step, step, kLearningRate);
+    const auto result = stepper.train(step, {step + 1, kLearningRate});
     if (!result) return std::nullopt;
     require(std::isfinite(result->gradient_norm), "step {} gave a gradient that is not finite", step + 1);
     if (step >= warmup_steps) rates.push_back(static_cast<double>(result->tokens) / clock.seconds());

@@ -49,7 +49,8 @@ int64_t allocate_parameters(nn::Parameters& parameters, const Ranks& ranks) {
 MemoryPlan allocate_and_plan(Task& task, const Ranks& ranks, int64_t batch_size,
                              std::optional<int64_t> micro_batch_size) {
   const int64_t length = task.largest_shape(1).max_length;
-  const int64_t preferred = preferred_tokens(ranks.hardware(), task.config(), task.parameters().count()) / length;
+  const int64_t preferred =
+      preferred_tokens(ranks.hardware(), task.config(), task.parameters().count()) / task.typical_length();
   const int64_t share = ceil_div(batch_size, ranks.count());
   constexpr int64_t kMaxRows = 1 << 30;
   MemoryPlan plan{.micro_batch_size =

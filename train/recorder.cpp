@@ -116,7 +116,10 @@ void Recorder::finish() {
   save();
   folder_.checkpoints().wait_until_saved();
   const int64_t best = state_.best_step;
-  if (best != 0 && best != state_.steps) {
+  const bool take_best = best != 0 && task_.policy().model_is_best_step;
+  if (take_best) {
+    log_info("step {} of {} scored best, and gives the model", best, state_.steps);
+  } else if (best != 0 && best != state_.steps) {
     try {
       write_model(folder_.best_model_path(), best);
       log_info("step {} had the lowest validation loss, {:.3f}; its model is {}", best, state_.best_loss,
@@ -125,7 +128,7 @@ void Recorder::finish() {
       log_warning("{}; the model of the best step, {}, is not written", failure.what(), best);
     }
   }
-  write_model(folder_.model_path(), state_.steps);
+  write_model(folder_.model_path(), take_best ? best : state_.steps);
   log_info("done in {}, of which checkpoints held training up for {:.2f} s; the model is {}",
            format_duration(training_seconds), stalled_seconds, folder_.model_path().string());
 }

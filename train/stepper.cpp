@@ -83,13 +83,14 @@ std::span<const double> Stepper::read_totals() {
   return host_totals_.span<double>();
 }
 
-std::optional<StepResult> Stepper::train(int64_t step, int64_t updates, double learning_rate, const StepHooks& hooks) {
+std::optional<StepResult> Stepper::train(int64_t step, const optim::Update& update, const StepHooks& hooks) {
   if (fed_step_ != step) {
     train_feeder_.start(
         source(Split::train, step, sampler_.total_steps(), [this](int64_t at) { return sampler_.batch(at); }));
   }
   fed_step_ = step + 1;
-  std::optional<StepResult> result = accumulate(train_feeder_, sampler_.batch(step), nn::Mode::training, hooks);
+  std::optional<StepResult> result = accumulate(train_feeder_, sampler_.batch(step),
+                                                update.frozen() ? nn::Mode::head_training : nn::Mode::training, hooks);
   if (!result) return result;
 
   const auto targets = static_cast<double>(result->targets);
@@ -97,7 +98,7 @@ std::optional<StepResult> Stepper::train(int64_t step, int64_t updates, double l
   stream_.copy(host_totals_.slice_rows(kTargets, 1), total(kTargets));
   ranks_.sum(task_.parameters().flat().gradient);
   if (hooks.before_update) hooks.before_update();
-  optimizer_.update(updates + 1, learning_rate, total(kTargets), total(kSquaredNorm));
+  optimizer_.update(update, total(kTargets), total(kSquaredNorm));
 
   const auto totals = read_totals();
   if (result->targets > 0) {

@@ -33,9 +33,9 @@ class Stepper {
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
-  /// Trains on global batch `step` (from 0), after `updates` updates. Returns nothing if a stop was requested, and then
+  /// Trains on global batch `step` (from 0). Returns nothing if a stop was requested, and then
   /// the weights and moments are as before.
-  std::optional<StepResult> train(int64_t step, int64_t updates, double learning_rate, const StepHooks& hooks = {});
+  std::optional<StepResult> train(int64_t step, const optim::Update& update, const StepHooks& hooks = {});
   /// The mean validation loss, with the work shared among the ranks. Nothing if a stop was requested.
   std::optional<double> evaluate(const StepHooks& hooks = {});
 

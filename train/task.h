@@ -11,6 +11,23 @@ namespace kronika::train {
 
 enum class Split { train, validation };
 
+class Ranks;
+class Stepper;
+struct StepHooks;
+
+struct Evaluation {
+  double loss = 0;  // what decides the best step: the lower, the better
+  Figures figures;  // their names start with "validation_"
+};
+
+/// How a task wants the trainer to go about it.
+struct Policy {
+  int64_t frozen_updates = 0;  // the first so many change only the head
+  double head_rate_factor = 1;
+  std::optional<int64_t> patience_steps;  // end when the best step lies this far back
+  bool model_is_best_step = false;        // else the last
+};
+
 /// What is learnt: a model, its samples and its loss. Everything else about training is the trainer's.
 class Task {
  public:
@@ -25,18 +42,25 @@ class Task {
   /// Whether the first weights are trained ones, and so worth evaluating.
   virtual bool starts_trained() const = 0;
 
+  virtual Policy policy() const { return {}; }
+
   virtual int64_t sample_count(Split split) const = 0;
   /// Adds a sample and its targets. All chance comes from `random`. Called on a background thread.
   virtual void add_sample(Split split, int64_t index, Random random, nn::Batch& batch) const = 0;
   /// No batch of this many samples takes more room.
   virtual nn::BatchShape largest_shape(int64_t samples) const = 0;
+  virtual int64_t typical_length() const { return largest_shape(1).max_length; }
 
   /// fp32, one for each selected row, and 0 where there is no target.
   virtual Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const = 0;
-  /// What to log beside a validation loss.
-  virtual Figures describe_validation(double loss) const = 0;
+  /// On all ranks together; nothing if a stop was requested. By default, the mean loss over the validation samples.
+  virtual std::optional<Evaluation> evaluate(Stepper& stepper, Ranks& ranks, const StepHooks& hooks);
+  /// What to log beside that loss.
+  virtual Figures describe_validation(double /*loss*/) const { return {}; }
   /// Into an existing folder, from host tensors by name.
   virtual void write_model(const Path& folder, std::map<std::string, Tensor> weights) const = 0;
+  /// On the leading rank, once the run in `folder` has its model, also when a finished run is started again.
+  virtual void after_training(const Path& /*folder*/, Ranks& /*ranks*/) {}
 };
 
 /// The same in every evaluation of every run, whatever its seed.

@@ -55,7 +55,7 @@ class Trainer {
   }
 
   Outcome run() {
-    while (state_.unreported || state_.steps < schedule_.total_steps) {
+    while (state_.unreported || (state_.steps < schedule_.total_steps && !out_of_patience())) {
       if (state_.unreported ? report() : step()) continue;
       if (recorder_) recorder_->stop();
       return Outcome::stopped;
@@ -67,11 +67,18 @@ class Trainer {
  private:
   StepHooks hooks(nn::Mode mode) { return recorder_ ? recorder_->hooks(mode) : StepHooks(); }
 
+  bool out_of_patience() const {
+    const int64_t waited = state_.steps - std::max(state_.best_step, policy_.frozen_updates);
+    return policy_.patience_steps && state_.best_step > 0 && waited >= *policy_.patience_steps &&
+           state_.steps % *settings_.evaluate_every == 0;
+  }
+
   /// Returns false at a stop, as `report` does.
   bool step() {
     const Stopwatch clock;
     const double learning_rate = schedule_.learning_rate(state_.steps);
-    const auto result = stepper_.train(state_.steps, state_.updates, learning_rate, hooks(nn::Mode::training));
+    const optim::Update update{state_.updates + 1, learning_rate, policy_.head_rate_factor, policy_.frozen_updates};
+    const auto result = stepper_.train(state_.steps, update, hooks(nn::Mode::training));
     if (!result) return false;
 
     ++state_.steps;
@@ -106,16 +113,16 @@ class Trainer {
     const bool evaluated =
         task_.sample_count(Split::validation) > 0 && (last || state_.steps % *settings_.evaluate_every == 0);
     if (evaluated) {
-      const std::optional<double> loss = stepper_.evaluate(hooks(nn::Mode::inference));
-      if (!loss) return false;
-      require(std::isfinite(*loss) || !last || !ranks_.leads(),
+      std::optional<Evaluation> evaluation = task_.evaluate(stepper_, ranks_, hooks(nn::Mode::inference));
+      if (!evaluation) return false;
+      const double loss = evaluation->loss;
+      require(std::isfinite(loss) || !last || !ranks_.leads(),
               "the last validation loss is not finite, so no model is written; a lower --learning-rate may help");
-      figures["validation_loss"] = *loss;
-      figures.merge(task_.describe_validation(*loss));
-      const bool sound = std::isfinite(*loss) && state_.bad_in_a_row == 0;
-      if (sound && (state_.best_step == 0 || *loss < state_.best_loss)) {
+      figures.merge(evaluation->figures);
+      const bool sound = std::isfinite(loss) && state_.bad_in_a_row == 0;
+      if (sound && (state_.best_step == 0 || loss < state_.best_loss)) {
         state_.best_step = state_.steps;
-        state_.best_loss = *loss;
+        state_.best_loss = loss;
       }
     }
     state_.unreported.reset();
@@ -139,6 +146,7 @@ class Trainer {
   Task& task_;
   TrainSettings& settings_;
   Ranks& ranks_;
+  Policy policy_ = task_.policy();
   RunState state_;
   Stepper stepper_;
   optim::Schedule schedule_;
@@ -193,7 +201,11 @@ Outcome train(Task& task, TrainSettings& settings, const Options& options, const
   const Identity identity = run_identity(task, settings.recipe);
   return Ranks::run(
       settings.ranks, task.config(),
-      [&](Ranks& ranks) { return train_as_rank(task, settings, options, warning, identity, ranks); },
+      [&](Ranks& ranks) {
+        const Outcome outcome = train_as_rank(task, settings, options, warning, identity, ranks);
+        if (outcome == Outcome::finished && ranks.leads()) task.after_training(settings.output, ranks);
+        return outcome;
+      },
       [&] { RunFolder(settings.output).resume(identity, false); });
 }
 

@@ -46,7 +46,7 @@ Step train_once(const kernels::Context& context, DType precision) {
   const Tensor totals = stream.upload(counts);
   // With a large epsilon the update is smooth in the gradient, and so can be compared.
   const optim::AdamW optimizer(context, parameters, {.epsilon = 1, .weight_decay = 0});
-  optimizer.update(1, 1, totals.slice_rows(0, 1), totals.slice_rows(1, 1));
+  optimizer.update({.learning_rate = 1}, totals.slice_rows(0, 1), totals.slice_rows(1, 1));
   step.update = values_of(parameters.flat().master);
   for (size_t i = 0; const float weight : first.span<float>()) step.update[i++] -= weight;
   return step;

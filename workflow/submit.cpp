@@ -55,7 +55,9 @@ Submission::Submission(const train::PretrainSettings& settings, const Options& o
   for (const Option& option : options.all()) {
     const bool set_above =
         option.key == "data" || option.key == "output" || option.key == "device" || option.key == "time_limit";
-    if (option.given && !set_above) flags.push_back(fmt::format("{}={}", option.flag(), option.portable_value()));
+    if (!option.given || set_above) continue;
+    for (const std::string& value : option.portable_values())
+      flags.push_back(fmt::format("{}={}", option.flag(), value));
   }
   if (!request.scheduler) {
     request.scheduler = run_child({"sh", "-c", "command -v sbatch"}).status == 0 ? Scheduler::slurm : Scheduler::pbs;

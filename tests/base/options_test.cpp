@@ -61,13 +61,16 @@ TEST_F(OptionsTest, WhatIsWrittenReadsBack) {
   rate = 0.1 + 0.2;
   name = "a: \"b\" #c";
   limit = 0.25;
+  files = {"/a b", "/c"};
   const std::string yaml = options.yaml();
   rate = limit = 1;
   name.clear();
+  files.clear();
   read(yaml);
   EXPECT_EQ(rate, 0.1 + 0.2);
   EXPECT_EQ(name, "a: \"b\" #c");
   EXPECT_EQ(limit, 0.25);
+  EXPECT_EQ(files, (std::vector<Path>{"/a b", "/c"}));
   EXPECT_FALSE(steps);
 }
 

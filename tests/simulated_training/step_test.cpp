@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "tests/simulator/simulator.h"
 #include "tests/train/fixed_task.h"
 
 namespace kronika::testing {
@@ -7,6 +8,8 @@ namespace kronika::testing {
 // Three steps take each shape through its eager run, its capture and a replay.
 TEST(SimulatedStep, AgreesWithTheCpuInEveryGradientWithDropoutOn) {
   for (const int heads : {1, 2}) {
+    // A card that the batch fills takes other paths than one that it does not.
+    const simulator::ScopedSettings card({.multiprocessors = heads == 1 ? 1 : 84});
     nn::Config config = small_config(0.1);
     config.heads = heads;
     FixedTask task(config, random_samples({40, 1, 130, 17, 64}, config.vocab_size));

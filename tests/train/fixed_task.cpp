@@ -75,7 +75,7 @@ Findings probe(train::Task& task, const Probe& settings) {
     };
     for (int64_t step = 0; step < settings.steps; ++step) {
       findings.steps.push_back(
-          stepper.train(step, step, settings.learning_rate, {.before_update = keep_gradients}).value());
+          stepper.train(step, {step + 1, settings.learning_rate}, {.before_update = keep_gradients}).value());
     }
     findings.weights = copy_of(flat.master);
     return train::Outcome::finished;

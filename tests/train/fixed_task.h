@@ -26,7 +26,7 @@ class FixedTask : public train::Task {
   void add_sample(train::Split split, int64_t index, Random random, nn::Batch& batch) const override;
   nn::BatchShape largest_shape(int64_t samples) const override;
   Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override { return model_.losses(pass, inputs); }
-  train::Figures describe_validation(double /*loss*/) const override { return {}; }
+
   void write_model(const Path& folder, std::map<std::string, Tensor> weights) const override;
 
  private:
