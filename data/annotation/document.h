@@ -69,9 +69,18 @@ struct Document {
 void sort_entities(std::vector<Entity>& entities);
 /// Whether no two entities overlap.
 bool is_flat(const Document& document);
+/// These bytes of `text` without the white space at their edges.
+Range trimmed(std::string_view text, Range bytes);
+/// The runs of characters between white space within these bytes of `text`.
+std::vector<Range> split_at_white_space(std::string_view text, Range bytes);
+std::string without_white_space(std::string_view text);
+/// For messages: on one line, in quotes, and shortened if it is long.
+std::string quoted_text(std::string_view text);
 /// The labels in use, sorted.
 std::vector<std::string> labels_of(std::span<const Document> documents);
 /// These sentences with their entities, as a document of its own. No entity may cross the edges.
 Document excerpt(const Document& document, Range sentence_range);
+/// Of several ranges, in rising order; a line break stands for each gap between them.
+Document excerpt(const Document& document, std::span<const Range> sentence_ranges);
 
 }  // namespace kronika::data

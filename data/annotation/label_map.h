@@ -37,7 +37,7 @@ class LabelMap {
     std::string label;  // empty to drop
     bool built_in = false;
   };
-  void add(std::string_view rule, bool built_in);
+  void add(std::string_view rule);
 
   std::string text_;
   std::vector<Rule> rules_;

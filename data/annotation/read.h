@@ -14,6 +14,9 @@
 
 namespace kronika::data {
 
+/// Of one file or member of an archive, unpacked.
+constexpr size_t kMaxAnnotatedBytes = size_t{512} << 20;
+
 enum class MalformedTags { error, outside };
 std::string_view name_of(MalformedTags treatment);
 

@@ -35,6 +35,9 @@ struct TaggedSpan {
 /// entity before it starts a new one.
 std::vector<TaggedSpan> decode_tags(std::span<const Tag> tags);
 
+/// One step of `decode_tags`, for words in rising order; those left out are outside.
+void append_tag(std::vector<TaggedSpan>& spans, size_t word, Tag tag);
+
 /// A tag for each of `length` words. The spans must be in order and must not overlap.
 std::vector<std::string> encode_tags(std::span<const TaggedSpan> spans, size_t length, TagScheme scheme);
 

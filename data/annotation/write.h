@@ -21,6 +21,8 @@ struct WriteOptions {
 
   /// --output, --format, --scheme and --overwrite.
   void declare(Options& options);
+  /// Only --format and --scheme.
+  void declare_format(Options& options, std::string_view default_format);
   Format chosen_format() const;
 };
 
