@@ -29,6 +29,7 @@ struct Attention {
   Dropout dropout;
   Tensor output;   // like query, contiguous; filler rows are zeroed
   Tensor log_sum;  // fp32 [heads, query rows]: log of the sum of exp(score), for the way back; 0 in filler rows
+  bool allow_fixed_point = false;  // for each product, both ways, as in Matmul
 
   int head_size() const { return static_cast<int>(query.columns() / heads); }
 };

@@ -8,7 +8,8 @@
 /// Each operation is a struct of tensors and options, whose header states its contract. All of them share these rules:
 ///
 /// - "Activations" are fp32 or bf16 on the CPU and bf16 on a GPU, of one type within an operation. Arithmetic and
-///   sums are fp32 or wider. Biases, norms, embedding tables and all parameter gradients are fp32.
+///   sums are fp32 or wider, but see `allow_fixed_point`. Biases, norms, embedding tables and all parameter gradients
+///   are fp32.
 /// - Unless an operation says otherwise, tensors are contiguous and start on a 16-byte boundary, and matrices have a
 ///   multiple of 8 columns. Any number of rows works, 0 too. Element offsets may pass 2^31.
 /// - A batch may end in filler rows. They hold finite values on the way forward and zeros on the way back, so most

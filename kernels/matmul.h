@@ -16,6 +16,9 @@ struct Matmul {
   Tensor bias;  // optional, [n], in the type of c; not together with `accumulate`
   Tensor c;     // [m, n]
   bool accumulate = false;
+  /// Lets a CPU that gains by it round each element of a bf16 factor by up to 1.01 x 2^-15 times the norm of its row of
+  /// op(a) or column of op(b). Norms count as at least 2^-50, and as infinite from 2^63 on.
+  bool allow_fixed_point = false;
 
   int64_t m() const { return c.rows(); }
   int64_t n() const { return c.columns(); }

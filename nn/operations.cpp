@@ -17,15 +17,22 @@ namespace {
 Dropout in_effect(const Pass& pass, const Dropout& dropout) { return pass.training() ? dropout : Dropout(); }
 
 void project(const Pass& pass, const Tensor& x, const Parameter& weight, const Tensor& bias, const Tensor& y) {
-  pass.run(kernels::Matmul{.a = x, .b = weight.working, .transpose_b = true, .bias = bias, .c = y});
+  pass.run(kernels::Matmul{
+      .a = x, .b = weight.working, .transpose_b = true, .bias = bias, .c = y, .allow_fixed_point = true});
 }
 
 /// The way back through x weight^T + bias.
 void project_backward(const Pass& pass, const Tensor& x, const Parameter& weight, const Parameter& bias,
                       const Tensor& y_gradient, const Tensor& x_gradient, bool accumulate) {
   if (bias.gradient) pass.run(kernels::ColumnSum{.input = y_gradient, .sums = bias.gradient});
-  pass.run(kernels::Matmul{.a = y_gradient, .transpose_a = true, .b = x, .c = weight.gradient, .accumulate = true});
-  pass.run(kernels::Matmul{.a = y_gradient, .b = weight.working, .c = x_gradient, .accumulate = accumulate});
+  pass.run(kernels::Matmul{.a = y_gradient,
+                           .transpose_a = true,
+                           .b = x,
+                           .c = weight.gradient,
+                           .accumulate = true,
+                           .allow_fixed_point = true});
+  pass.run(kernels::Matmul{
+      .a = y_gradient, .b = weight.working, .c = x_gradient, .accumulate = accumulate, .allow_fixed_point = true});
 }
 
 /// Each chunk reads and writes the weight's whole fp32 gradient, which costs as much as a few times `hidden` rows of
@@ -135,7 +142,8 @@ Variable attention(const Variable& query, const Sequences& queries, const Variab
                                    .heads = heads,
                                    .dropout = in_effect(pass, dropout),
                                    .output = pass.allocate(q.shape()),
-                                   .log_sum = pass.allocate(DType::fp32, {heads, q.rows()})};
+                                   .log_sum = pass.allocate(DType::fp32, {heads, q.rows()}),
+                                   .allow_fixed_point = true};
   pass.run(forward);
 
   return pass.record(forward.output, [=, &pass](const Tensor& gradient) {

@@ -35,11 +35,11 @@ def granted_cores() -> int:
     return min([len(os.sched_getaffinity(0))] + [int(grant) for grant in grants if grant.isdigit()])
 
 
-def precisions(device: str) -> list[str]:
+def precisions(side: str, device: str) -> list[str]:
     if device == "cuda":
         return ["bf16"]
     has_bf16 = re.search(r"\b(avx512_|amx_)?bf16\b", Path("/proc/cpuinfo").read_text())
-    return ["bf16", "fp32"] if has_bf16 else ["fp32"]
+    return ["bf16", "fp32"] if has_bf16 or side == "kronika" else ["fp32"]
 
 
 def commands(side: str, case: str, args: argparse.Namespace) -> list[list[str]]:
@@ -55,7 +55,7 @@ def commands(side: str, case: str, args: argparse.Namespace) -> list[list[str]]:
 def best_timing(side: str, case: str, args: argparse.Namespace) -> Timing | None:
     shared = ["--device", args.device, "--threads", str(args.threads), "--batch-size", str(args.batch_size)]
     timings = []
-    for precision in precisions(args.device):
+    for precision in precisions(side, args.device):
         for command in commands(side, case, args):
             run = subprocess.run([*command, *shared, "--precision", precision], stdout=subprocess.PIPE, check=False)
             figures = json.loads(run.stdout.splitlines()[-1]) if run.returncode == 0 else {}

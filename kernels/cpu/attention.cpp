@@ -16,6 +16,8 @@ namespace {
 constexpr int64_t kForwardQueries = 4 * kTileRows;
 constexpr int64_t kTileQueries = 16 * kTileRows;
 constexpr int64_t kTileKeys = 128;
+/// With fewer keys, making pairs takes longer than it saves.
+constexpr int64_t kMinPairedKeys = 48;
 
 /// The rows of one sequence, and the columns of one head.
 struct Region {
@@ -41,21 +43,18 @@ struct Plan {
   Plan(Backend& backend, const Attention& attention, int64_t max_parts, Scratch& scratch)
       : heads(attention.keys.count() * attention.heads),
         parts(std::max<int64_t>(1, std::min(max_parts, ceil_div(backend.threads(), std::max<int64_t>(heads, 1))))),
-        format(attention.query.dtype() == DType::bf16 && backend.tuning().bf16_pairs ? Format::bf16_pairs
-                                                                                     : Format::fp32),
         scale(1 / std::sqrt(static_cast<float>(attention.head_size()))),
         column_keys(make_column_keys(attention.keys.max_length, scratch)) {}
 
   int64_t heads;  // of all sequences
   int64_t parts;
-  Format format;
   float scale;
   const uint32_t* column_keys;
 };
 
 template <class Element>
 struct Head {
-  Head(const Attention& attention, int64_t number)
+  Head(const Attention& attention, int64_t number, const Tuning& tuning)
       : index(static_cast<int>(number % attention.heads)),
         queries(attention.queries, number / attention.heads, index, attention.head_size()),
         keys(attention.keys, number / attention.heads, index, attention.head_size()),
@@ -63,7 +62,9 @@ struct Head {
         key(keys.of(Matrix<Element>(attention.key))),
         value(keys.of(Matrix<Element>(attention.value))),
         output(queries.of(Matrix<Element>(attention.output))),
-        log_sum(Matrix<float>(attention.log_sum)[index] + queries.first_row) {}
+        log_sum(Matrix<float>(attention.log_sum)[index] + queries.first_row),
+        format(keys.rows < kMinPairedKeys ? Format::fp32
+                                          : tuning.format(attention.query.dtype(), attention.allow_fixed_point)) {}
 
   int index;
   Region queries;
@@ -73,6 +74,7 @@ struct Head {
   Matrix<Element> value;
   Matrix<Element> output;
   float* log_sum;
+  Format format;
 };
 
 int64_t used_rows(const Sequences& sequences) { return sequences.offsets.data<int32_t>()[sequences.count()]; }
@@ -86,14 +88,14 @@ void zero_filler(const Tensor& tensor, const Sequences& sequences) {
 template <class Element>
 void attend(const Head<Element>& head, const Dropout& dropout, const Plan& plan, int64_t part, Scratch scratch) {
   if (part * kForwardQueries >= head.query.rows) return;
-  const Right keys = Operands<Element>::right_transposed(head.key, plan.format, scratch);
-  const Right values = Operands<Element>::right(head.value, plan.format, scratch);
+  const Right keys = Operands<Element>::right_transposed(head.key, head.format, scratch);
+  const Right values = Operands<Element>::right(head.value, head.format, scratch);
   for (int64_t first = part * kForwardQueries; first < head.query.rows; first += plan.parts * kForwardQueries) {
     const int64_t count = std::min(kForwardQueries, head.query.rows - first);
     Scratch nested = scratch;
     const Matrix<float> scores = nested.take_matrix(count, head.key.rows);
     const Matrix<float> mixed = nested.take_matrix(count, head.value.columns);
-    multiply(Operands<Element>::left(head.query.slice_rows(first, count), plan.format, nested), keys, scores);
+    multiply(Operands<Element>::left(head.query.slice_rows(first, count), head.format, nested), keys, scores);
 
     float maxima[kForwardQueries];
     float sums[kForwardQueries];
@@ -103,7 +105,7 @@ void attend(const Head<Element>& head, const Dropout& dropout, const Plan& plan,
       sums[row] = exponentiate(scores[row], scores.columns, plan.scale, maxima[row], mask);
     }
 
-    multiply(Operands<float>::left(scores, plan.format, nested), values, mixed);
+    multiply(Operands<float>::left(scores, head.format, nested), values, mixed);
     for (int64_t row = 0; row < count; ++row) {
       head.log_sum[first + row] = maxima[row] * plan.scale + std::log(sums[row]);
       const Vector factor = splat(dropout.scale() / sums[row]);
@@ -118,7 +120,8 @@ void attention(Backend& backend, const Attention& operation) {
   Scratch shared = backend.shared_scratch();
   const Plan plan(backend, operation, ceil_div(operation.queries.max_length, kTileQueries), shared);
   backend.for_tasks(plan.heads * plan.parts, [&](int64_t task, Scratch scratch) HWY_ATTR {
-    attend(Head<Element>(operation, task / plan.parts), operation.dropout, plan, task % plan.parts, scratch);
+    attend(Head<Element>(operation, task / plan.parts, backend.tuning()), operation.dropout, plan, task % plan.parts,
+           scratch);
   });
   zero_filler<Element>(operation.output, operation.queries);
   const int64_t used = used_rows(operation.queries);
@@ -148,7 +151,7 @@ template <class Element>
 void attend_backward(const AttentionBackward& operation, const Head<Element>& head, const Plan& plan, int64_t part,
                      Matrix<float> query_gradient, Scratch scratch) {
   using Pack = Operands<Element>;
-  const Format format = plan.format;
+  const Format format = head.format;
   const Dropout& dropout = operation.forward.dropout;
   const Matrix<Element> output_gradient = head.queries.of(Matrix<Element>(operation.output_gradient));
   float* const mean_gradients = scratch.take(head.query.rows);
@@ -207,7 +210,7 @@ void attention_backward(Backend& backend, const AttentionBackward& operation) {
   const Matrix<float> shares = shared.take_matrix(plan.parts * rows, query_gradient.columns);
 
   backend.for_tasks(plan.heads * plan.parts, [&](int64_t task, Scratch scratch) HWY_ATTR {
-    const Head<Element> head(forward, task / plan.parts);
+    const Head<Element> head(forward, task / plan.parts, backend.tuning());
     const int64_t part = task % plan.parts;
     const Matrix<float> share = plan.parts > 1 ? head.queries.of(shares.slice_rows(part * rows, rows))
                                                : scratch.take_matrix(head.query.rows, head.query.columns);

@@ -35,7 +35,15 @@ int64_t rows_per_task(int64_t rows, int64_t columns, int64_t max_tasks) {
   return std::max(ceil_div(kTaskElements, std::max<int64_t>(columns, 1)), ceil_div(rows, max_tasks));
 }
 
-bool is_zen_with_bf16() { return (hwy::SupportedTargets() & HWY_AVX3_ZEN4) != 0; }
+/// Zen 4 and later multiply pairs of bf16 as fast as single fp32 values; Intel's instruction for it gains nothing.
+/// Zen 3 lacks it, but has two multipliers for pairs of 16-bit integers, where earlier ones have one.
+Format fastest_bf16_format() {
+#if HWY_ARCH_X86
+  if ((hwy::SupportedTargets() & HWY_AVX3_ZEN4) != 0) return Format::bf16_pairs;
+  if ((hwy::SupportedTargets() & HWY_AVX2) != 0 && __builtin_cpu_is("amdfam19h")) return Format::int16_pairs;
+#endif
+  return Format::fp32;
+}
 
 }  // namespace
 
@@ -49,7 +57,7 @@ void* Scratch::take_bytes(int64_t bytes) {
 Tuning Tuning::for_this_processor() {
   return {.onednn_fp32 = (hwy::SupportedTargets() & HWY_AVX3) != 0,
           .onednn_bf16 = OneDnn::has_bf16_instructions(),
-          .bf16_pairs = is_zen_with_bf16()};
+          .bf16_format = fastest_bf16_format()};
 }
 
 Backend::Backend(int threads, Tuning tuning) : tuning_(tuning) {
@@ -118,7 +126,6 @@ void Backend::sum_over_rows(int64_t rows, int64_t columns, std::initializer_list
 
 std::shared_ptr<Backend> make_backend(int threads) { return std::make_shared<Backend>(threads); }
 
-// Intel's processors without AMX have the instruction too, but it does no more per cycle than their fp32 one.
-bool has_fast_bf16() { return OneDnn::has_amx() || (OneDnn::has_bf16_instructions() && is_zen_with_bf16()); }
+bool has_fast_bf16() { return OneDnn::has_amx() || fastest_bf16_format() != Format::fp32; }
 
 }  // namespace kronika::kernels::cpu

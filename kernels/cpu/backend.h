@@ -60,13 +60,28 @@ class Callback {
   void (*call_)(const void*, Arguments...);
 };
 
+/// What each 32-bit word of a packed factor holds. A pair is two successive steps along the inner dimension, with a
+/// zero after an odd last one.
+enum class Format {
+  fp32,
+  bf16_pairs,
+  /// Multiples of a power of two that is chosen for each row of the left factor and each column of the right one. It
+  /// keeps their norms under 2^15, so that no sum of products can overflow 32 bits.
+  int16_pairs,
+};
+
 /// The ways of multiplying that pay on some processors only. Each gives right results on all of them.
 struct Tuning {
   bool onednn_fp32 = false;
   bool onednn_bf16 = false;
-  bool bf16_pairs = false;  // attention multiplies bf16 two at a time instead of widening it
+  Format bf16_format = Format::fp32;
 
   static Tuning for_this_processor();
+
+  Format format(DType activations, bool allow_fixed_point) const {
+    const bool allowed = allow_fixed_point || bf16_format != Format::int16_pairs;
+    return activations == DType::bf16 && allowed ? bf16_format : Format::fp32;
+  }
 };
 
 /// The threads and their memory. Tasks run with denormal numbers flushed to zero.

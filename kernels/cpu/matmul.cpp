@@ -12,13 +12,24 @@ HWY_BEFORE_NAMESPACE();
 namespace kronika::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-/// A block of the right operand, kBlockDepth x kBlockColumns, fills half of the smallest second-level cache in use.
-constexpr int64_t kBlockDepth = 256;
+/// A block of the right operand, kBlockSteps x kBlockColumns, fills half of the smallest second-level cache in use.
+constexpr int64_t kBlockSteps = 256;
 constexpr int64_t kBlockColumns = 256;
-/// The rows of the left operand that are packed at a time, and those that share one packing of the right operand.
-constexpr int64_t kPackedRows = 16 * kTileRows;
+/// The rows of the result that share one packing of such a block.
 constexpr int64_t kBlockRows = 1024;
+/// The rows of `a` that are packed at a time, or its columns if it is transposed.
+constexpr int64_t kPackedRows = 4 * kTileRows;
+constexpr int64_t kPackedColumns = 16 * kTileRows;
 constexpr int64_t kMinTaskProducts = 1 << 17;
+
+struct Range {
+  int64_t first;
+  int64_t count;
+};
+
+Range part_of(int64_t total, int64_t size, int64_t index) {
+  return {index * size, std::min(size, total - index * size)};
+}
 
 /// How the result is cut into tasks. The order of each element's sum does not depend on it.
 struct Grid {
@@ -45,57 +56,56 @@ Grid choose_grid(int64_t m, int64_t n, int64_t k, int threads) {
   return best;
 }
 
-template <class Input, class Output>
-void multiply_block(const Matmul& product, int64_t first_row, int64_t first_column, Matrix<Output> result,
-                    Scratch scratch) {
-  using Pack = Operands<Input>;
-  const Matrix<Input> a(product.a);
-  const Matrix<Input> b(product.b);
-  const Matrix<float> sums = fp32_workspace(result, scratch);
-  constexpr bool kInPlace = std::is_same_v<Output, float>;
-  if (!kInPlace && product.accumulate) copy_matrix(result, sums);
-  float* const bias = product.bias ? scratch.take(result.columns) : nullptr;
-  if (bias) copy_row(product.bias.data<Output>() + first_column, bias, result.columns);
+/// A block of op(matrix), given by its range along the inner dimension and across it, as it lies in `matrix`.
+template <class Element>
+Matrix<Element> block_of(const Tensor& matrix, bool inner_along_rows, Range inner, Range outer) {
+  const auto [rows, columns] = inner_along_rows ? std::pair(outer, inner) : std::pair(inner, outer);
+  return Matrix<Element>(matrix).slice_rows(rows.first, rows.count).slice_columns(columns.first, columns.count);
+}
 
+template <class Input, class Output>
+void multiply_block(const Matmul& product, Format format, Range rows, Range columns, Scratch scratch) {
+  constexpr bool kInPlace = std::is_same_v<Output, float>;
+  const auto pack_left = product.transpose_a ? Operands<Input>::left_transposed : Operands<Input>::left;
+  const auto pack_right = product.transpose_b ? Operands<Input>::right_transposed : Operands<Input>::right;
+  const int64_t packed_rows = product.transpose_a ? kPackedColumns : kPackedRows;
   const int64_t k = product.k();
-  const int64_t blocks = std::max<int64_t>(1, ceil_div(k, kBlockDepth));
-  const int64_t block_depth = round_up(ceil_div(k, blocks), 16);
+  const int64_t blocks = std::max<int64_t>(1, ceil_div(k, format == Format::fp32 ? kBlockSteps : 2 * kBlockSteps));
+  const int64_t depth = round_up(ceil_div(k, blocks), 16);
+
+  const Matrix<Output> result = block_of<Output>(product.c, true, columns, rows);
+  // With one block, sums that are not kept in place are needed for a few rows at a time only.
+  const bool transient = !kInPlace && blocks == 1;
+  const Matrix<float> all_sums = fp32_workspace(transient ? result.slice_rows(0, packed_rows) : result, scratch);
+  float* const bias = product.bias ? scratch.take(columns.count) : nullptr;
+  if (bias) copy_row(product.bias.data<Output>() + columns.first, bias, columns.count);
+
   for (int64_t block = 0; block < blocks; ++block) {
-    const int64_t start = block * block_depth;
-    const int64_t depth = std::min(block_depth, k - start);
+    const Range inner = part_of(k, depth, block);
     Scratch block_scratch = scratch;
     const Right right =
-        product.transpose_b
-            ? Pack::right_transposed(b.slice_rows(first_column, result.columns).slice_columns(start, depth),
-                                     Format::fp32, block_scratch)
-            : Pack::right(b.slice_rows(start, depth).slice_columns(first_column, result.columns), Format::fp32,
-                          block_scratch);
-    for (int64_t row = 0; row < result.rows; row += kPackedRows) {
-      const Matrix<float> rows = sums.slice_rows(row, std::min(kPackedRows, result.rows - row));
+        pack_right(block_of<Input>(product.b, product.transpose_b, inner, columns), format, block_scratch);
+    for (int64_t row = 0; row < rows.count; row += packed_rows) {
+      const int64_t count = std::min(packed_rows, rows.count - row);
+      const Matrix<float> sums = all_sums.slice_rows(transient ? 0 : row, count);
+      if (!kInPlace && product.accumulate && block == 0) copy_matrix(result.slice_rows(row, count), sums);
       Scratch row_scratch = block_scratch;
-      const Left left =
-          product.transpose_a
-              ? Pack::left_transposed(a.slice_rows(start, depth).slice_columns(first_row + row, rows.rows),
-                                      Format::fp32, row_scratch)
-              : Pack::left(a.slice_rows(first_row + row, rows.rows).slice_columns(start, depth), Format::fp32,
-                           row_scratch);
-      multiply(left, right, rows, block > 0 || product.accumulate ? Addend{rows.data, rows.stride} : Addend{bias});
+      const Matrix<Input> left = block_of<Input>(product.a, !product.transpose_a, inner, {rows.first + row, count});
+      multiply(pack_left(left, format, row_scratch), right, sums,
+               block > 0 || product.accumulate ? Addend{sums.data, sums.stride} : Addend{bias});
+      if (!kInPlace && block == blocks - 1) copy_matrix(sums, result.slice_rows(row, count));
     }
   }
-  if (!kInPlace) copy_matrix(sums, result);
 }
 
 template <class Input, class Output>
 void multiply_blocks(Backend& backend, const Matmul& product) {
-  const Matrix<Output> c(product.c);
-  const Grid grid = choose_grid(c.rows, c.columns, product.k(), backend.threads());
-  const int64_t across = ceil_div(c.columns, grid.columns);
-  backend.for_tasks(ceil_div(c.rows, grid.rows) * across, [&](int64_t task, Scratch scratch) HWY_ATTR {
-    const int64_t row = task / across * grid.rows;
-    const int64_t column = task % across * grid.columns;
-    const Matrix<Output> result = c.slice_rows(row, std::min(grid.rows, c.rows - row))
-                                      .slice_columns(column, std::min(grid.columns, c.columns - column));
-    multiply_block<Input>(product, row, column, result, scratch);
+  const Format format = backend.tuning().format(product.a.dtype(), product.allow_fixed_point);
+  const Grid grid = choose_grid(product.m(), product.n(), product.k(), backend.threads());
+  const int64_t across = ceil_div(product.n(), grid.columns);
+  backend.for_tasks(ceil_div(product.m(), grid.rows) * across, [&](int64_t task, Scratch scratch) HWY_ATTR {
+    multiply_block<Input, Output>(product, format, part_of(product.m(), grid.rows, task / across),
+                                  part_of(product.n(), grid.columns, task % across), scratch);
   });
 }
 

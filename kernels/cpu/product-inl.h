@@ -1,4 +1,4 @@
-// The fp32 matrix product of one thread, on operands that are in its cache. Attention and Matmul are built on it.
+// The matrix product of one thread, on operands that are in its cache. Attention and Matmul are built on it.
 #if defined(KRONIKA_CPU_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KRONIKA_CPU_PRODUCT_INL_H
 #undef KRONIKA_CPU_PRODUCT_INL_H
@@ -16,23 +16,22 @@ constexpr int64_t kTileRows = 6;
 constexpr int64_t kTileVectors = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 4;
 constexpr int64_t kTileColumns = kTileVectors * kLanes;
 
-/// What each 32-bit word of an operand holds: one fp32 value, or the bf16 values of two successive steps along the
-/// inner dimension, with a zero after an odd last one. Both operands of a product have the same format.
-enum class Format { fp32, bf16_pairs };
-
 /// Word `step` of row `row` is at `row / kTileRows * panel_stride + row % kTileRows * row_stride + step * step_stride`.
 struct Left {
   const float* words;
   int64_t panel_stride;
   int64_t row_stride;
   int64_t step_stride;
+  const float* units = nullptr;  // of each row, for integers
 };
 
 /// Panels of [steps, kTileColumns] words. The last one is padded with zeros to whole vectors.
 struct Right {
   const float* words;
+  int64_t panel_stride;
   int64_t steps;
   Format format;
+  const float* units = nullptr;  // of each column, for integers
 };
 
 /// Makes operands of `Element` matrices, or of their transposes. An operand may refer to the matrix or to `scratch`.
@@ -50,7 +49,7 @@ struct Addend {
   int64_t stride = 0;
 };
 
-/// result = left right + addend. Each element is summed in the order of the steps, wherever it lies in the result.
+/// result = left right + addend. Each element is summed in the same order, wherever it lies in the result.
 void multiply(const Left& left, const Right& right, Matrix<float> result, Addend addend = {});
 
 inline void multiply_add(const Left& left, const Right& right, Matrix<float> result) {

@@ -9,7 +9,8 @@ add_library(kronika_kernel_tests OBJECT verify.cpp small_cases.cpp)
 target_link_libraries(kronika_kernel_tests PUBLIC kronika_kernel_cases kronika_reference kronika_test_support)
 set_target_properties(kronika_kernel_cases kronika_kernel_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-kronika_test(kernels kronika_kernel_tests kronika_gpu)
+find_package(hwy CONFIG REQUIRED)
+kronika_test(kernels kronika_kernel_tests kronika_gpu hwy::hwy)
 set_tests_properties(kernels PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
 if(KRONIKA_CUDA)

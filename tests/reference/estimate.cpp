@@ -116,6 +116,15 @@ Estimate product(const Estimate& a, const Estimate& b) {
                 multiply(a_squared, b_squared), terms + truncations * truncations);
 }
 
+Estimate fixed_point_product(const Estimate& a, const Estimate& b) {
+  const auto round_rows = [](Estimate x) {
+    const Array squared_norms = sum_each_row(x.value.square()) + 0x1p-100;
+    x.squared_error += (1.02 * 0x1p-30 * squared_norms).replicate(1, x.columns());
+    return x;
+  };
+  return product(round_rows(a), transposed(round_rows(transposed(b))));
+}
+
 Estimate row_sums(const Estimate& x) {
   return summed(sum_each_row(x.value), sum_each_row(x.squared_error), sum_each_row(x.value.square()),
                 static_cast<double>(x.columns()));

@@ -107,7 +107,8 @@ Results results_of(const Matmul& matmul, const Snapshot& memory) {
   const auto factor = [&](const Tensor& tensor, bool transpose) {
     return transpose ? transposed(memory[tensor]) : memory[tensor];
   };
-  Estimate c = product(factor(matmul.a, matmul.transpose_a), factor(matmul.b, matmul.transpose_b));
+  const auto multiply = matmul.allow_fixed_point ? fixed_point_product : product;
+  Estimate c = multiply(factor(matmul.a, matmul.transpose_a), factor(matmul.b, matmul.transpose_b));
   if (matmul.bias) c = c + memory.row(matmul.bias);
   if (matmul.accumulate) c = c + memory[matmul.c];
   return {{"c", matmul.c, c}};
@@ -245,14 +246,14 @@ class AttentionHead {
     const Softmax softmax = compute_softmax();
     const Estimate output_gradient = memory_[of_queries(gradients.output_gradient)];
     const Estimate probability_gradient =
-        drop(product(output_gradient, transposed(memory_[of_keys(attention_.value)])));
+        drop(multiply(output_gradient, transposed(memory_[of_keys(attention_.value)])));
     const Estimate mean_gradient = row_sums(output_gradient * narrow(output(softmax)));
     const Estimate score_gradient = narrow(softmax.probabilities * (probability_gradient - mean_gradient)) * scale();
     return {{name("query_gradient"), of_queries(gradients.query_gradient),
-             product(score_gradient, memory_[of_keys(attention_.key)])},
+             multiply(score_gradient, memory_[of_keys(attention_.key)])},
             {name("key_gradient"), key_gradient,
-             product(transposed(score_gradient), memory_[of_queries(attention_.query)])},
-            {name("value_gradient"), value_gradient, product(transposed(softmax.kept), output_gradient)}};
+             multiply(transposed(score_gradient), memory_[of_queries(attention_.query)])},
+            {name("value_gradient"), value_gradient, multiply(transposed(softmax.kept), output_gradient)}};
   }
 
  private:
@@ -264,14 +265,17 @@ class AttentionHead {
 
   Softmax compute_softmax() const {
     const Estimate scores =
-        product(memory_[of_queries(attention_.query)], transposed(memory_[of_keys(attention_.key)])) * scale();
+        multiply(memory_[of_queries(attention_.query)], transposed(memory_[of_keys(attention_.key)])) * scale();
     const Estimate log_sum = row_log_sum_exp(scores);
     const Estimate probabilities = exp(scores - log_sum);
     return {log_sum, probabilities, narrow(drop(probabilities))};
   }
 
-  Estimate output(const Softmax& softmax) const { return product(softmax.kept, memory_[of_keys(attention_.value)]); }
+  Estimate output(const Softmax& softmax) const { return multiply(softmax.kept, memory_[of_keys(attention_.value)]); }
   Estimate drop(const Estimate& x) const { return dropped(x, attention_.dropout, memory_, query_offsets_[0], head_); }
+  Estimate multiply(const Estimate& a, const Estimate& b) const {
+    return attention_.allow_fixed_point ? fixed_point_product(a, b) : product(a, b);
+  }
   Estimate narrow(const Estimate& x) const { return rounded(x, attention_.query.dtype()); }
   double scale() const { return 1 / std::sqrt(attention_.head_size()); }
   int64_t query_count() const { return query_offsets_[1] - query_offsets_[0]; }

@@ -79,6 +79,8 @@ void add_matmul_cases(Catalogue& catalogue) {
       added_to_weights("weight_gradient_of_no_rows", 16, 8, 0),
       added_to_weights("weight_gradient_of_one_row", 16, 24, 1),
       added_to_weights("weight_gradient_of_many_rows", 24, 16, 4099),
+      {.name = "several_blocks", .m = 27, .n = 264, .k = 520, .bias = true},
+      {.name = "added_over_blocks", .form = input_gradient, .m = 29, .n = 24, .k = 528, .accumulate = true},
       {.name = "result", .m = kHugeRows, .n = 1024, .k = 8, .bias = true, .size = Size::huge},
       {.name = "factor", .m = kHugeRows, .n = 8, .k = 1024, .size = Size::huge},
       added_to_weights("inner_size", 1024, 8, kHugeRows, Size::huge),
