@@ -14,7 +14,7 @@ constexpr int kMaxCrfClasses = 256;
 /// Columns from `classes` on are padding, which stays out of every sum and gets zero gradients. A sequence may be
 /// empty.
 struct Crf {
-  Tensor emissions;    // activations [rows, columns]; replaced by their gradient, which is zero in filler rows
+  Tensor emissions;    // activations [rows, columns <= kMaxCrfClasses]; replaced by their gradient, 0 in filler rows
   Tensor bias;         // fp32 [columns]
   Tensor transitions;  // fp32 [columns, columns]
   Tensor start;        // fp32 [columns]

@@ -1,5 +1,7 @@
 #include "kernels/gelu.h"
 
+#include "kernels/tanh.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/gelu.cpp"
 #include <hwy/foreach_target.h>
@@ -28,38 +30,73 @@ HWY_INLINE Normal normal_at(Vector x) {
   return {hn::IfNegativeThenElse(x, tail, splat(1) - tail), bell * splat(kPeak)};
 }
 
-template <class Element>
-void gelu(Backend& backend, const Gelu& operation) {
+struct GeluCurve {
+  static HWY_INLINE Vector value(Vector x) { return x * normal_at(x).distribution; }
+  static HWY_INLINE Vector slope(Vector x) {
+    const Normal normal = normal_at(x);
+    return hn::MulAdd(x, normal.density, normal.distribution);
+  }
+};
+
+struct TanhCurve {
+  static HWY_INLINE Vector value(Vector x) {
+    const Vector decay = exp2(hn::Abs(x) * splat(-2 * kLog2E));
+    return hn::CopySign((splat(1) - decay) / (splat(1) + decay), x);
+  }
+  static HWY_INLINE Vector slope(Vector x) { return hn::NegMulAdd(value(x), value(x), splat(1)); }
+};
+
+template <class Curve, class Element, class Operation>
+void apply_curve(Backend& backend, const Operation& operation) {
   const Matrix<Element> input(operation.input);
   const Matrix<Element> output(operation.output);
-  const float* const bias = operation.bias.data<float>();
+  const float* const bias = operation.bias.template data<float>();
   backend.for_rows(input.rows, input.columns, [&](int64_t first, int64_t last) HWY_ATTR {
     for (int64_t row = first; row < last; ++row) {
       for_lanes(input.columns, [bias, source = input[row], target = output[row]](Lanes at) HWY_ATTR {
         const Vector x = at.load(source) + at.load(bias);
-        at.store(x * normal_at(x).distribution, target);
+        at.store(Curve::value(x), target);
       });
     }
   });
 }
 
-template <class Element>
-void gelu_backward(Backend& backend, const GeluBackward& operation) {
+template <class Curve, class Element, class Operation>
+void apply_slope(Backend& backend, const Operation& operation) {
   const Matrix<Element> input(operation.input);
   const Matrix<Element> gradients(operation.gradient);
-  const float* const bias = operation.bias.data<float>();
+  const float* const bias = operation.bias.template data<float>();
   const auto differentiate = [&](int64_t first, int64_t last, Matrix<float> sums) HWY_ATTR {
     for (int64_t row = first; row < last; ++row) {
       for_lanes(input.columns, [bias, sums, source = input[row], target = gradients[row]](Lanes at) HWY_ATTR {
         const Vector x = at.load(source) + at.load(bias);
-        const Normal normal = normal_at(x);
-        const Vector gradient = at.load(target) * hn::MulAdd(x, normal.density, normal.distribution);
+        const Vector gradient = at.load(target) * Curve::slope(x);
         at.store(gradient, target);
         at.add(gradient, sums[0]);
       });
     }
   };
-  backend.sum_over_rows(input.rows, input.columns, {operation.bias_gradient.data<float>()}, differentiate);
+  backend.sum_over_rows(input.rows, input.columns, {operation.bias_gradient.template data<float>()}, differentiate);
+}
+
+template <class Element>
+void gelu(Backend& backend, const Gelu& operation) {
+  apply_curve<GeluCurve, Element>(backend, operation);
+}
+
+template <class Element>
+void gelu_backward(Backend& backend, const GeluBackward& operation) {
+  apply_slope<GeluCurve, Element>(backend, operation);
+}
+
+template <class Element>
+void tanh_forward(Backend& backend, const Tanh& operation) {
+  apply_curve<TanhCurve, Element>(backend, operation);
+}
+
+template <class Element>
+void tanh_backward(Backend& backend, const TanhBackward& operation) {
+  apply_slope<TanhCurve, Element>(backend, operation);
 }
 
 }  // namespace
@@ -70,5 +107,7 @@ HWY_AFTER_NAMESPACE();
 namespace kronika::kernels::cpu {
 KRONIKA_CPU_LAUNCH_TYPED(Gelu, gelu, input)
 KRONIKA_CPU_LAUNCH_TYPED(GeluBackward, gelu_backward, input)
+KRONIKA_CPU_LAUNCH_TYPED(Tanh, tanh_forward, input)
+KRONIKA_CPU_LAUNCH_TYPED(TanhBackward, tanh_backward, input)
 }  // namespace kronika::kernels::cpu
 #endif
