@@ -18,7 +18,7 @@ fi
 install_binary() {
   local copy=$root/$2/${1##*/}
   install -m 755 "$1" "$copy"
-  strip --strip-unneeded "$copy"
+  x86_64-conda-linux-gnu-strip --strip-unneeded "$copy"
   patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$copy"
 }
 
