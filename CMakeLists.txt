@@ -19,7 +19,7 @@ if(KRONIKA_CUDA)
   include(cmake/Cuda.cmake)
 endif()
 
-foreach(folder base tensor kernels data nn optim train workflow apps)
+foreach(folder base tensor kernels data nn optim train ner workflow apps)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

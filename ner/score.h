@@ -93,5 +93,9 @@ Scores score(std::span<const data::Document> gold, std::span<const data::Documen
 std::string format_scores(const Scores& scores);
 /// {"precision", "recall", "f1", "types", ...}, as docs/scoring.md lists it.
 nlohmann::json scores_to_json(const Scores& scores);
+/// The same as text, ending with a line break.
+std::string format_scores_as_json(const Scores& scores);
+/// Warns if both sides have entities but no type in common, which calls for a label map.
+void warn_of_unshared_types(const Scores& scores);
 
 }  // namespace kronika::ner

@@ -13,6 +13,7 @@ namespace kronika::data {
 namespace {
 
 constexpr size_t kMaxColumns = 64;
+constexpr size_t kTellingTags = 30;
 constexpr size_t kConlluWidth = 10;
 using Names = std::vector<std::string_view>;
 
@@ -132,7 +133,9 @@ std::vector<size_t> found_columns(const Source& source, const Names& names, cons
   std::vector<size_t> columns;
   for (size_t column = 0; column < counts.size(); ++column) {
     if (!counts[column].holds_tags()) continue;
-    if (!columns.empty() && !counts[column].is_inner_level()) {
+    // Numbered tokens are the layout of GermEval and its kin, which a few entities are too few to contradict.
+    const bool presumed_inner = layout.numbered && counts[column].entity_tags < kTellingTags;
+    if (!columns.empty() && !presumed_inner && !counts[column].is_inner_level()) {
       throw Error("{0}: columns {1} and {2} both hold tags; choose with --column {1}, --column {2} or --column {1},{2}",
                   source.name, columns.back() + 1, column + 1);
     }

@@ -22,7 +22,7 @@ void read_text_bound(std::string_view line, const std::string& place, const Code
     require(offsets.size() == 2 && begin && end, "{}: expected two offsets, found {}", place, quoted_text(fragment));
     const Range bytes = code_points.bytes_of({*begin, *end}, place);
     require(bytes.begin >= previous_end.value_or(0), "{}: the fragments are out of order", place);
-    found += document.slice(bytes);
+    if (cells.size() > 2) found += document.slice(bytes);
     if (previous_end && trimmed(document.text, {*previous_end, bytes.begin}).size() == 0) {
       document.entities.back().bytes.end = bytes.end;
     } else {

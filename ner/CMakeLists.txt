@@ -1,0 +1,1 @@
+kronika_library(ner PUBLIC kronika_train kronika_annotation)
