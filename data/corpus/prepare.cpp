@@ -54,7 +54,7 @@ class Packer {
 
 class ParagraphEncoder : public BatchWorker {
  public:
-  ParagraphEncoder(const Tokenizer& tokenizer, int32_t joint, Packer& packer)
+  ParagraphEncoder(const Tokenizer& tokenizer, std::optional<int32_t> joint, Packer& packer)
       : encoder_(tokenizer, SpecialText::ordinary), joint_(joint), packer_(packer) {}
 
   void process(const TextBatch& batch) override {
@@ -63,8 +63,8 @@ class ParagraphEncoder : public BatchWorker {
     for (const TextBatch::Line& line : batch.lines) {
       if (line.opens_document) {
         document_starts_.push_back(ids_.size());
-      } else {
-        ids_.push_back(joint_);
+      } else if (joint_) {
+        ids_.push_back(*joint_);
       }
       encoder_.append(batch.text_of(line), ids_);
     }
@@ -82,14 +82,15 @@ class ParagraphEncoder : public BatchWorker {
 
  private:
   TextEncoder encoder_;
-  int32_t joint_;
+  std::optional<int32_t> joint_;
   Packer& packer_;
   std::vector<int32_t> ids_;
   std::vector<size_t> document_starts_;
 };
 
-/// The token between paragraphs: a line feed, or a space in a vocabulary that has none.
-int32_t paragraph_joint(const Tokenizer& tokenizer, const Path& origin) {
+/// The token between paragraphs: a line feed, or a space in a vocabulary that has none. Only byte-level BPE needs one.
+std::optional<int32_t> paragraph_joint(const Tokenizer& tokenizer, const Path& origin) {
+  if (!tokenizer.is_byte_level()) return std::nullopt;
   const std::vector<int32_t> ids = tokenizer.ordinary_ids();
   for (const std::string_view text : {"\n", " "}) {
     const auto found = std::ranges::find_if(ids, [&](int32_t id) { return tokenizer.decode({&id, 1}) == text; });
@@ -122,7 +123,7 @@ PreparedCounts prepare(const Preparation& job) {
   if (!validation_files.empty()) leave_out_validation_files(train_files, validation_files);
   job.check_output(kStoreEntries);
   const Tokenizer tokenizer = Tokenizer::load(job.tokenizer);
-  const int32_t joint = paragraph_joint(tokenizer, job.tokenizer);
+  const std::optional<int32_t> joint = paragraph_joint(tokenizer, job.tokenizer);
 
   StagedFolder folder(job.output);
   StoreWriter writer(folder.path(), tokenizer, job.length);

@@ -14,28 +14,21 @@ bool touches_word(std::string_view before, std::string_view after) {
 
 }  // namespace
 
-AddedTokenFinder::AddedTokenFinder(std::span<const AddedToken> tokens, SpecialText special_text)
+AddedTokenFinder::AddedTokenFinder(std::vector<AddedToken> tokens, SpecialText special_text)
     : special_text_(special_text) {
-  for (const AddedToken& token : tokens) {
-    Round& round = token.normalized ? normalized_ : raw_;
-    auto& rivals = round.by_first_byte[static_cast<uint8_t>(token.content.front())];
-    const auto is_longer = [&](const AddedToken& rival) { return rival.content.size() > token.content.size(); };
-    rivals.insert(std::ranges::partition_point(rivals, is_longer), token);
-    round.can_match |= is_wanted(token);
-    if (round.first_bytes.find(token.content.front()) == std::string::npos) round.first_bytes += token.content.front();
+  std::ranges::stable_sort(tokens, std::greater(), [](const AddedToken& token) { return token.content.size(); });
+  for (AddedToken& token : tokens) {
+    can_match_ |= is_wanted(token);
+    auto& rivals = by_first_byte_[static_cast<uint8_t>(token.content.front())];
+    if (rivals.empty()) first_bytes_ += token.content.front();
+    rivals.push_back(std::move(token));
   }
 }
 
 void AddedTokenFinder::split(std::string_view text, const OnText& on_text, const OnToken& on_token) const {
-  split(raw_, text, [&](std::string_view stretch) { split(normalized_, stretch, on_text, on_token); }, on_token);
-}
-
-void AddedTokenFinder::split(const Round& round, std::string_view text, const OnText& on_text,
-                             const OnToken& on_token) const {
   size_t reported = 0;
-  for (size_t position = round.next_candidate(text, 0); position < text.size();
-       position = round.next_candidate(text, position)) {
-    const auto& rivals = round.by_first_byte[static_cast<uint8_t>(text[position])];
+  for (size_t position = next_candidate(text, 0); position < text.size(); position = next_candidate(text, position)) {
+    const auto& rivals = by_first_byte_[static_cast<uint8_t>(text[position])];
     const std::string_view rest = text.substr(position);
     const auto token = std::ranges::find_if(rivals, [&](const auto& rival) { return rest.starts_with(rival.content); });
     if (token == rivals.end()) {
@@ -50,16 +43,17 @@ void AddedTokenFinder::split(const Round& round, std::string_view text, const On
     std::string_view stretch = before.substr(std::min(reported, before.size()));
     if (token->lstrip) stretch = without_trailing_space(stretch);
     if (!stretch.empty()) on_text(stretch);
-    on_token(token->id);
+    const size_t begin = stretch.data() + stretch.size() - text.data();
     reported = text.size() - (token->rstrip ? without_leading_space(after) : after).size();
+    on_token(token->id, text.substr(begin, reported - begin));
   }
   if (reported < text.size()) on_text(text.substr(reported));
 }
 
-size_t AddedTokenFinder::Round::next_candidate(std::string_view text, size_t position) const {
-  if (!can_match) return text.size();
-  if (first_bytes.size() == 1) return text.find(first_bytes.front(), position);
-  while (position < text.size() && by_first_byte[static_cast<uint8_t>(text[position])].empty()) ++position;
+size_t AddedTokenFinder::next_candidate(std::string_view text, size_t position) const {
+  if (!can_match_) return text.size();
+  if (first_bytes_.size() == 1) return text.find(first_bytes_.front(), position);
+  while (position < text.size() && by_first_byte_[static_cast<uint8_t>(text[position])].empty()) ++position;
   return position;
 }
 

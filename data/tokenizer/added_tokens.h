@@ -2,7 +2,6 @@
 
 #include <array>
 #include <functional>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -13,32 +12,27 @@ namespace kronika::data {
 /// What the literal text of a special token, such as "<mask>", stands for.
 enum class SpecialText { token, ordinary };
 
-/// Finds added tokens as Hugging Face does: leftmost and longest, in two rounds.
+/// Finds added tokens as Hugging Face does: leftmost and longest.
 class AddedTokenFinder {
  public:
   using OnText = std::function<void(std::string_view)>;
-  using OnToken = std::function<void(int32_t)>;
+  /// Gets the token's text with the white space that it takes.
+  using OnToken = std::function<void(int32_t, std::string_view)>;
 
-  AddedTokenFinder(std::span<const AddedToken> tokens, SpecialText special_text);
+  AddedTokenFinder(std::vector<AddedToken> tokens, SpecialText special_text);
 
   /// Reports, in order, the tokens and the stretches of text between them.
   void split(std::string_view text, const OnText& on_text, const OnToken& on_token) const;
 
  private:
-  struct Round {
-    std::array<std::vector<AddedToken>, 256> by_first_byte;  // the longest first
-    std::string first_bytes;
-    bool can_match = false;
-
-    /// The first place from `position` on where a token may start; past the text if there is none.
-    size_t next_candidate(std::string_view text, size_t position) const;
-  };
-  void split(const Round& round, std::string_view text, const OnText& on_text, const OnToken& on_token) const;
+  /// The first place from `position` on where a token may start; past the text if there is none.
+  size_t next_candidate(std::string_view text, size_t position) const;
   bool is_wanted(const AddedToken& token) const { return !token.special || special_text_ == SpecialText::token; }
 
   SpecialText special_text_;
-  Round raw_;
-  Round normalized_;
+  std::array<std::vector<AddedToken>, 256> by_first_byte_;  // the longest first
+  std::string first_bytes_;
+  bool can_match_ = false;
 };
 
 }  // namespace kronika::data

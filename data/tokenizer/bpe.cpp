@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <boost/unordered/unordered_flat_map.hpp>
-#include <numeric>
 #include <queue>
 
 #include "base/error.h"
 #include "data/tokenizer/byte_alphabet.h"
+#include "data/tokenizer/unicode.h"
 
 namespace kronika::data {
 namespace {
@@ -19,6 +18,8 @@ constexpr uint64_t kEmptySlot = ~uint64_t{0};  // reads as kNoRank
 
 constexpr int kFilterBitsPerSlotLog = 2;
 
+constexpr int32_t kAbsorbed = -1;
+
 constexpr int kPlaceBits = 5;
 constexpr size_t kLongestScannedWord = 1 << kPlaceBits;
 
@@ -27,14 +28,13 @@ uint64_t hash_of_pair(uint64_t pair) { return pair * 0x9e3779b97f4a7c15ULL; }
 
 }  // namespace
 
-BpeModel::BpeModel(const BpeDefinition& definition, int32_t unknown) {
-  const boost::unordered_flat_map<std::string_view, int32_t> ids(definition.vocabulary.begin(),
-                                                                 definition.vocabulary.end());
-  for (int byte = 0; byte < 256; ++byte) {
-    const auto found = ids.find(spell_bytes(std::string(1, static_cast<char>(byte))));
-    id_of_byte_[byte] = found != ids.end() ? found->second : unknown;
+BpeModel::BpeModel(const ModelDefinition& definition, int32_t unknown) : definition_(definition), unknown_(unknown) {
+  for (int byte = 0; byte < 256 && definition.kind == ModelKind::byte_bpe; ++byte) {
+    const std::optional<int32_t> found =
+        definition.vocabulary.find(spell_bytes(std::string(1, static_cast<char>(byte))));
+    id_of_byte_[byte] = found.value_or(unknown);
     const bool occurs_in_utf8 = byte < 0xF5 && byte != 0xC0 && byte != 0xC1;
-    if (found == ids.end() && occurs_in_utf8) ++missing_bytes_;
+    if (!found && occurs_in_utf8) ++missing_bytes_;
   }
 
   require(definition.merges.size() < kNoRank, "there are more than {} merges", kNoRank - 1);
@@ -43,10 +43,8 @@ BpeModel::BpeModel(const BpeDefinition& definition, int32_t unknown) {
   may_merge_.resize(slots_.size() << kFilterBitsPerSlotLog);
   for (const auto& merge : definition.merges) {
     const auto id_of = [&](std::string_view token) {
-      const auto found = ids.find(token);
-      require(found != ids.end(), "merge {} needs the token {:?}, which is not in the vocabulary",
-              merged_id_.size() + 1, token);
-      return found->second;
+      if (const std::optional<int32_t> found = definition.vocabulary.find(token)) return *found;
+      throw Error("merge {} needs the token {:?}, which is not in the vocabulary", merged_id_.size() + 1, token);
     };
     const uint64_t pair = pair_of(id_of(merge.first), id_of(merge.second));
     slots_[slot_of(pair)] = pair << kRankBits | merged_id_.size();
@@ -73,11 +71,33 @@ uint32_t BpeModel::rank_of(int32_t left, int32_t right) const {
   return rank;
 }
 
-size_t BpeModel::encode(std::string_view word, std::span<int32_t> ids) const {
+size_t BpeModel::encode(std::string_view word, std::span<int32_t> ids, std::span<uint32_t> ends) const {
   ids = ids.first(word.size());
-  std::ranges::transform(word, ids.begin(), [this](unsigned char byte) { return id_of_byte_[byte]; });
-  if (word.size() < 2) return word.size();
-  return word.size() <= kLongestScannedWord ? merge_by_scanning(word, ids) : merge_by_queue(ids);
+  if (definition_.kind == ModelKind::byte_bpe) {
+    std::ranges::transform(word, ids.begin(), [this](unsigned char byte) { return id_of_byte_[byte]; });
+    if (ends.empty() && word.size() <= kLongestScannedWord) return word.size() < 2 ? 1 : merge_by_scanning(word, ids);
+  } else {
+    look_up_characters(word, ids);
+  }
+  merge_by_queue(ids);
+  size_t count = 0;
+  for (size_t place = 0; place < ids.size(); ++place) {
+    if (ids[place] != kAbsorbed) ids[count++] = ids[place];
+    if (!ends.empty()) ends[count - 1] = place + 1;
+  }
+  return count;
+}
+
+/// Each id goes to the place of its character's first byte.
+void BpeModel::look_up_characters(std::string_view word, std::span<int32_t> ids) const {
+  std::ranges::fill(ids, kAbsorbed);
+  bool after_unknown = false;
+  for (size_t place = 0, bytes = 0; place < word.size(); place += bytes) {
+    bytes = first_character(word.substr(place)).bytes;
+    const std::optional<int32_t> id = definition_.vocabulary.find(word.substr(place, bytes));
+    if (id || !after_unknown || !definition_.fuse_unknown) ids[place] = id.value_or(unknown_);
+    after_unknown = !id;
+  }
 }
 
 /// Quadratic, and the fastest for words of ordinary length.
@@ -114,13 +134,16 @@ size_t BpeModel::merge_by_scanning(std::string_view word, std::span<int32_t> ids
   return count;
 }
 
-size_t BpeModel::merge_by_queue(std::span<int32_t> ids) const {
-  constexpr int32_t kAbsorbed = -1;
+/// Leaves each token in the place where it starts.
+void BpeModel::merge_by_queue(std::span<int32_t> ids) const {
   const auto size = static_cast<int32_t>(ids.size());
-  std::vector<int32_t> next(size);
-  std::vector<int32_t> previous(size);
-  std::iota(next.begin(), next.end(), 1);
-  std::iota(previous.begin(), previous.end(), -1);
+  std::vector<int32_t> next(size, size);
+  std::vector<int32_t> previous(size, -1);
+  for (int32_t place = 1, last = 0; place < size; ++place) {
+    if (ids[place] == kAbsorbed) continue;
+    next[last] = place;
+    previous[place] = std::exchange(last, place);
+  }
   const auto rank_at = [&](int32_t place) {
     return place < 0 || ids[place] == kAbsorbed || next[place] == size ? kNoRank
                                                                        : rank_of(ids[place], ids[next[place]]);
@@ -143,7 +166,6 @@ size_t BpeModel::merge_by_queue(std::span<int32_t> ids) const {
     offer(previous[place]);
     offer(place);
   }
-  return std::remove(ids.begin(), ids.end(), kAbsorbed) - ids.begin();
 }
 
 }  // namespace kronika::data

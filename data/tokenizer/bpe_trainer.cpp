@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <queue>
 #include <tuple>
 
@@ -173,7 +174,7 @@ TokenizerDefinition learn_bpe(std::vector<WordCount> words, int vocabulary_size)
     tokens.push_back(tokens[merged->left] + tokens[merged->right]);
     progress.update(next_id(), fmt::format("{} tokens", next_id()));
   }
-  for (int32_t id = 0; id < next_id(); ++id) definition.model.vocabulary.emplace(std::move(tokens[id]), id);
+  for (int32_t id = 0; id < next_id(); ++id) definition.model.vocabulary.add(std::move(tokens[id]), id);
   return definition;
 }
 

@@ -28,7 +28,8 @@ class Tokenizer {
  public:
   explicit Tokenizer(TokenizerDefinition definition);
 
-  /// Reads tokenizer.json, or vocab.json with merges.txt, and the configuration beside them.
+  /// Reads tokenizer.json, or else vocab.json with merges.txt, vocab.txt or a SentencePiece model, and the
+  /// configuration beside them.
   static Tokenizer load(const Path& folder);
   /// Writes its files into an existing folder. `max_length` is the longest input of the model, in tokens.
   void save(const Path& folder, int max_length) const;
@@ -46,6 +47,8 @@ class Tokenizer {
   /// By id: the token goes on with the word of the token before it.
   std::vector<bool> continues_word() const;
   bool is_wordpiece() const;
+  /// Only such a tokenizer has tokens for white space, and decodes every text exactly.
+  bool is_byte_level() const;
   /// One that gives the first word of a text the ids that the word has after a space.
   Tokenizer with_prefix_space() const;
   /// Equal for tokenizers that give the same ids, whichever files they were read from.
@@ -55,6 +58,7 @@ class Tokenizer {
   friend class TextEncoder;
   struct Parts;
   std::shared_ptr<const Parts> parts_;
+  bool add_prefix_space_;  // in place of the definition's
 };
 
 }  // namespace kronika::data

@@ -9,17 +9,13 @@
 namespace kronika::data {
 namespace {
 
-/// Hugging Face's tables are of this version of Unicode, so the later letters that ICU knows must not count.
-constexpr int kUnicodeVersion = 16;
+/// Hugging Face's tables are of these versions of Unicode, so the later characters that ICU knows must not count.
+constexpr int kExpressionVersion = 16;
+constexpr int kMarkVersion = 9;
+constexpr int kBertVersion = 8;
 
-bool is_known(char32_t code) {
-  UVersionInfo age;
-  u_charAge(static_cast<UChar32>(code), age);
-  return age[0] <= kUnicodeVersion;
-}
-
-bool has_category(char32_t code, uint32_t categories) {
-  return (U_GET_GC_MASK(static_cast<UChar32>(code)) & categories) != 0 && is_known(code);
+bool has_category(char32_t code, uint32_t categories, int version = kExpressionVersion) {
+  return (U_GET_GC_MASK(static_cast<UChar32>(code)) & categories) != 0 && is_assigned_by(code, version);
 }
 
 }  // namespace
@@ -46,6 +42,10 @@ void append_character(char32_t code, std::string& text) {
   text.append(bytes.data(), size);
 }
 
+size_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return !U8_IS_TRAIL(byte); });
+}
+
 std::string repaired_utf8(std::string_view bytes) {
   std::string text;
   while (!bytes.empty()) {
@@ -65,7 +65,22 @@ bool is_word_character(char32_t code) {
     return u_hasBinaryProperty(static_cast<UChar32>(code), property) != 0;
   };
   return has_category(code, U_GC_M_MASK | U_GC_ND_MASK | U_GC_PC_MASK) || has(UCHAR_JOIN_CONTROL) ||
-         (has(UCHAR_ALPHABETIC) && is_known(code));
+         (has(UCHAR_ALPHABETIC) && is_assigned_by(code, kExpressionVersion));
+}
+
+bool is_punctuation(char32_t code) {
+  return has_category(code, code < 0x80 ? U_GC_P_MASK | U_GC_S_MASK : U_GC_P_MASK, kBertVersion);
+}
+
+bool is_control(char32_t code) { return has_category(code, U_GC_CC_MASK | U_GC_CF_MASK | U_GC_CO_MASK, kBertVersion); }
+bool is_mark(char32_t code) { return has_category(code, U_GC_M_MASK, kMarkVersion); }
+bool is_nonspacing_mark(char32_t code) { return has_category(code, U_GC_MN_MASK, kBertVersion); }
+bool is_uppercase(char32_t code) { return has_category(code, U_GC_LU_MASK); }
+
+bool is_assigned_by(char32_t code, int unicode_version) {
+  UVersionInfo age;
+  u_charAge(static_cast<UChar32>(code), age);
+  return age[0] <= unicode_version;
 }
 
 std::string_view without_leading_space(std::string_view text) {

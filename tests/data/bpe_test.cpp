@@ -55,7 +55,7 @@ TEST(WordSplitter, FollowsThePatternOfGpt2) {
 TEST(BpeTrainer, AgreesWithCountingAfreshForEveryMerge) {
   for (int seed = 0; seed < 20; ++seed) {
     const std::vector<WordCount> words = random_words(Random(seed), 12);
-    const BpeDefinition model = learn_bpe(words, 1000).model;
+    const ModelDefinition model = learn_bpe(words, 1000).model;
     std::vector<Strings> tokens;
     tokens.reserve(words.size());
     for (const WordCount& entry : words) tokens.push_back(spelled_bytes(entry.word));
@@ -64,15 +64,15 @@ TEST(BpeTrainer, AgreesWithCountingAfreshForEveryMerge) {
       std::map<std::pair<int32_t, int32_t>, int64_t> counts;
       for (size_t w = 0; w < words.size(); ++w) {
         for (size_t i = 1; i < tokens[w].size(); ++i) {
-          counts[{model.vocabulary.at(tokens[w][i - 1]), model.vocabulary.at(tokens[w][i])}] += words[w].count;
+          counts[{*model.vocabulary.find(tokens[w][i - 1]), *model.vocabulary.find(tokens[w][i])}] += words[w].count;
         }
       }
       const auto best = std::ranges::max_element(counts, {}, [](const auto& entry) { return entry.second; });
-      ASSERT_EQ(best->first, std::pair(model.vocabulary.at(merge.first), model.vocabulary.at(merge.second)));
+      ASSERT_EQ(best->first, std::pair(*model.vocabulary.find(merge.first), *model.vocabulary.find(merge.second)));
       for (Strings& word : tokens) apply_merge(merge, word);
     }
     for (const Strings& word : tokens) EXPECT_LE(word.size(), 1);
-    EXPECT_EQ(model.vocabulary.size(), kSmallestVocabularySize + model.merges.size());
+    EXPECT_EQ(model.vocabulary.entries().size(), kSmallestVocabularySize + model.merges.size());
   }
 }
 
@@ -85,7 +85,7 @@ TEST(TextEncoder, AgreesWithApplyingEveryMergeInTurn) {
       Strings tokens = spelled_bytes(entry.word);
       for (const Merge& merge : definition.model.merges) apply_merge(merge, tokens);
       Ids expected;
-      for (const std::string& token : tokens) expected.push_back(definition.model.vocabulary.at(token));
+      for (const std::string& token : tokens) expected.push_back(*definition.model.vocabulary.find(token));
       for (int time = 0; time < 3; ++time) {
         Ids ids;
         encoder.append(entry.word, ids);

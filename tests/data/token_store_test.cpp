@@ -105,7 +105,7 @@ TEST_F(Store, IdsTakeTwoBytesWhenTheyFit) {
   job.tokenizer = scratch.path();
   for (const auto& [id, bytes] : {std::pair{65'535, 2}, {65'536, 4}}) {
     TokenizerDefinition definition = learn_bpe({}, kSmallestVocabularySize);
-    definition.model.vocabulary["a"] = id;
+    definition.model.vocabulary.add("a", id);
     Tokenizer(definition).save(job.tokenizer, 16);
     EXPECT_THAT(contents(prepared("b\n\naaa").train()), ElementsAre(Ids{id, id, id}));
     EXPECT_EQ(std::filesystem::file_size(job.output / "train.ids"), 3 * bytes);

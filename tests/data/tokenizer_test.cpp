@@ -90,9 +90,9 @@ TEST(Tokenizer, AByteWithoutATokenIsNeverDropped) {
 
 TEST(Tokenizer, WhatIsUnsupportedOrDamagedIsNamed) {
   for (const auto& [from, to, message] : std::vector<std::array<std::string, 3>>{
-           {"BPE", "Unigram", "the model Unigram is not supported"},
-           {R"("normalizer": null)", R"("normalizer": {"type": "NFKC"})", "the normalizer NFKC is not supported"},
-           {"ByteLevel", "Metaspace", "the pre-tokenizer Metaspace is not supported"},
+           {"BPE", "WordLevel", "the model WordLevel is not supported"},
+           {R"("normalizer": null)", R"("normalizer": {"type": "Nmt"})", "the normalizer Nmt is not supported"},
+           {"ByteLevel", "Digits", "the pre-tokenizer Digits is not supported"},
            {R"("dropout": null)", R"("dropout": 0.1)", "the setting dropout is not supported"},
            {"a b", "a c", "merge 1 needs the token \"ac\""},
            {"a b", "ab", "merge 1 is not two tokens"},
@@ -112,7 +112,6 @@ TEST(Tokenizer, AFolderThatLacksAFileOrAPartOfOneIsAnError) {
   EXPECT_ERROR(load_demo_without({"tokenizer.json", "vocab.json"}), "vocab.json is missing");
   const Scratch scratch;
   EXPECT_ERROR(Tokenizer::load(scratch / "none"), "no such tokenizer folder");
-  EXPECT_ERROR(Tokenizer::load(scratch.write("bert/vocab.txt", "[PAD]\n").parent_path()), "WordPiece is not supported");
 
   demo_tokenizer().save(scratch.path(), 512);
   std::filesystem::remove(scratch / "tokenizer.json");
