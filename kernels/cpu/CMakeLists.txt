@@ -9,9 +9,6 @@ target_link_libraries(kronika_cpu_kernels PRIVATE kronika_options kronika_tensor
 # On x86 this leaves AVX3_ZEN4, AVX3 (AVX-512), AVX2 and SSE2. Vectors of unknown size cannot be kept in arrays.
 target_compile_definitions(kronika_cpu_kernels PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
-# The first pass makes GCC spill a tile's sums; the second only doubles the code.
-set_source_files_properties(product.cpp PROPERTIES COMPILE_OPTIONS
-  "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-pre$<SEMICOLON>-fno-version-loops-for-strides>")
 
 target_sources(kronika_kernels PRIVATE $<TARGET_OBJECTS:kronika_cpu_kernels>)
 target_link_libraries(kronika_kernels PRIVATE OpenMP::OpenMP_CXX DNNL::dnnl hwy::hwy)

@@ -117,6 +117,8 @@ class Backend {
 
 }  // namespace kronika::kernels::cpu
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the name of a template cannot be put in them
+
 /// Defines `launch` for an operation: it calls `HWY_NAMESPACE::function` of the best instruction set at hand.
 #define KRONIKA_CPU_LAUNCH(Operation, function) \
   HWY_EXPORT(function);                         \
@@ -131,3 +133,5 @@ class Backend {
       HWY_EXPORT_AND_DYNAMIC_DISPATCH_T(function<float>)(backend, operation);    \
     }                                                                            \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)

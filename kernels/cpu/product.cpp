@@ -1,3 +1,8 @@
+// The first of these passes makes GCC spill a tile's sums; the second only doubles the code.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-pre", "no-version-loops-for-strides")
+#endif
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/product.cpp"
 #include <hwy/foreach_target.h>
