@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# check_package.sh ARCHIVE: the package is small, takes only glibc from the machine, and trains from another folder.
+# check_package.sh ARCHIVE: the package is small, takes only glibc from the machine, and trains on two ranks from anywhere.
 set -euo pipefail
 
 readonly most_bytes=55000000
@@ -19,10 +19,11 @@ mkdir "${root%/*}"
 tar --extract --file "$1" --directory "${root%/*}"
 bare() { env -i PATH=/usr/bin:/bin "$@"; }
 
-outside=$(bare ldd "$root"/bin/* | grep ' => ' | grep -vF "$root/" |
+outside=$(bare ldd "$root"/{bin,lib}/* | grep ' => ' | grep -vF "$root/" |
   grep -Ev '^\s*(lib(c|m|mvec|dl|rt|pthread|util)\.so|\S*ld-linux)' | sort -u || true)
 [ -z "$outside" ] || fail "these libraries are not in it:"$'\n'"$outside"
 
-bare KRONIKA="$root/bin/kronika" "$root/scripts/demo.sh" "$scratch/demo" --steps 20 >"$scratch/log" 2>&1 ||
+bare KRONIKA="$root/bin/kronika" "$root/scripts/demo.sh" "$scratch/demo" --steps 20 --device cpu --ranks 2 \
+  >"$scratch/log" 2>&1 ||
   fail "its demo failed:"$'\n'"$(tail "$scratch/log")"
 echo "package: $((bytes / 1000000)) MB, and it runs from another folder"

@@ -191,8 +191,6 @@ def check_ranks(machine: Machine) -> str:
     output = train(machine, 100, "--ranks", 2, *(["--share-gpu"] if machine.device == "cuda" else []))
     if output.status and re.search("Duplicate GPU|invalid usage", output.text):
         raise Verdict("skipped", "doctor passed; this NCCL refuses two ranks on one card")
-    if output.status and machine.device == "cpu" and "libmpi" in output.text:
-        raise Verdict("skipped", "doctor passed; ranks on the CPU need MPI")
     output.require_success()
     return f"doctor passed; two ranks: {judge_losses(machine)}"
 

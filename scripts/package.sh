@@ -36,8 +36,13 @@ rm -rf "$build/package"
 mkdir -p "$root"/{bin,lib,licenses}
 for program in "${programs[@]}"; do install_binary "$build/bin/$program" bin; done
 
-# NVIDIA's libraries and MPI are loaded on demand, so ldd does not list them; glibc is outside the environment.
-mapfile -t libraries < <(env -u LD_LIBRARY_PATH ldd "${programs[@]/#/$build/bin/}" |
+# Ranks find each other through MPI, on GPUs too.
+launchers=("$prefix"/bin/{mpiexec,hydra_pmi_proxy})
+for launcher in "${launchers[@]}"; do install_binary "$launcher" bin; done
+install_binary "$build/lib/libkronika_mpi.so" lib
+
+# NVIDIA's libraries are loaded on demand, so ldd does not list them; glibc is outside the environment.
+mapfile -t libraries < <(env -u LD_LIBRARY_PATH ldd "${programs[@]/#/$build/bin/}" "${launchers[@]}" "$build"/lib/*.so |
   awk -v prefix="$prefix/" 'index($3, prefix) == 1 { print $1 }' | sort -u)
 for library in "${libraries[@]}"; do install_binary "$prefix/lib/$library" lib; done
 
