@@ -69,6 +69,7 @@ Config from_json(const Json& json) {
                         "{} cannot be {}", key, given.dump());
     value = given.get<Number>();
   });
+  config.written_by_kronika = json.contains("kronika_version");
   config.validate();
   return config;
 }

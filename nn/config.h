@@ -46,6 +46,7 @@ struct Config {
   double attention_dropout = 0.1;
   double layer_norm_epsilon = 1e-12;
   double initial_deviation = 0.02;
+  bool written_by_kronika = false;
 
   /// A RoBERTa with heads 64 wide and a feed-forward size of 4 x hidden. The vocabulary and positions are left to set.
   static Config roberta(int layers, int hidden_size);

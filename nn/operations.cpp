@@ -172,6 +172,12 @@ Variable gather(const Variable& x, const Tensor& indices) {
   });
 }
 
+Tensor linear_logits(const Variable& x, const Parameter& weight, const Parameter& bias) {
+  Tensor logits = x.pass->allocate(DType::fp32, {x.value.rows(), weight.master.rows()});
+  project(*x.pass, x.value, weight, bias.master, logits);
+  return logits;
+}
+
 Tensor linear_cross_entropy(const Variable& x, const Parameter& weight, const Parameter& bias, int64_t classes,
                             const Tensor& targets) {
   const Pass& pass = *x.pass;

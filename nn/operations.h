@@ -44,6 +44,9 @@ Variable attention(const Variable& query, const Sequences& queries, const Variab
 /// The rows of x that `indices` names.
 Variable gather(const Variable& x, const Tensor& indices);
 
+/// x weight^T + bias in fp32, for inference.
+Tensor linear_logits(const Variable& x, const Parameter& weight, const Parameter& bias);
+
 /// The cross-entropy of x weight^T + bias over its first `classes` columns: fp32 [rows], 0 where the target is -1.
 /// This is a loss: in training, the gradient of the sum is computed at once, so logits exist a chunk at a time.
 Tensor linear_cross_entropy(const Variable& x, const Parameter& weight, const Parameter& bias, int64_t classes,

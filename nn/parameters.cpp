@@ -78,6 +78,7 @@ Tensor Parameters::first_values(Random random, float deviation,
       Random own = random;
       for (const char letter : name) own = own.at(letter);
       if (declaration.role == Role::matrix) own.fill_normal(tensor.span<float>(), deviation);
+      if (declaration.role == Role::bias) std::ranges::fill(tensor.span<float>(), declaration.first_bias);
       if (declaration.role == Role::scale) std::ranges::fill(tensor.span<float>(), 1.0F);
       if (declaration.zero_row >= 0) std::ranges::fill(tensor.slice_rows(declaration.zero_row, 1).span<float>(), 0.0F);
     }

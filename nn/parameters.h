@@ -23,7 +23,7 @@ struct Parameter {
 /// Decides the first values and the weight decay.
 enum class Role {
   matrix,  // normal, decayed
-  bias,    // zeros
+  bias,    // `first_bias`
   scale,   // ones
 };
 
@@ -34,6 +34,7 @@ struct Declaration {
   Role role = Role::matrix;
   int64_t row_multiple = 1;  // zero rows pad the parameter to a multiple; they are never saved
   int64_t zero_row = -1;     // starts as zeros, like the padding token's embedding
+  float first_bias = 0;
 };
 
 /// All parameters of a model in flat buffers, the decayed ones first, each on a 256-byte boundary. Modules declare

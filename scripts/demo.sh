@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# demo.sh FOLDER [PRETRAIN OPTION...]: from a short Czech text to a model that fills in a word.
+# demo.sh FOLDER [PRETRAIN OPTION...]: from a short Czech text to a language model, an entity model and a tagged page.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -15,7 +15,7 @@ run() {
 
 # Only a folder that an earlier demo marked is replaced.
 if [ -e "$folder/demo.yaml" ]; then
-  rm -rf "$folder"/{tokenizer,data,run}
+  rm -rf "$folder"/{tokenizer,data,run,ner}
 elif [ -n "$(ls -A "$folder" 2>/dev/null)" ]; then
   echo "demo.sh: $folder holds other files; name a new folder" >&2
   exit 1
@@ -32,3 +32,6 @@ run tokenizer train "$text" --vocab-size 1000 -o "$folder/tokenizer"
 run prepare "$text" --tokenizer "$folder/tokenizer" --length 16 --validation-share 0.05 -o "$folder/data"
 run pretrain "$folder/demo.yaml" --data "$folder/data" -o "$folder/run" "$@"
 run fill-mask --model "$folder/run/model" "Starosta obce <mask> Novák"
+run finetune --model "$folder/run/model" --train "$root/examples/demo/entities.txt" --batch-size 4 --epochs 30 \
+  -o "$folder/ner"
+run tag --model "$folder/ner/model" "$root/examples/demo/page.txt" --highlight

@@ -113,7 +113,7 @@ Outcome pretrain(PretrainSettings settings) {
   settings.kronika_version = kVersion;
   Options options;
   settings.declare(options);
-  return train(*task, settings.training, options, advice_on_updates(settings, *task));
+  return train(*task, settings.training, options, {advice_on_updates(settings, *task)});
 }
 
 }  // namespace kronika::train

@@ -153,8 +153,8 @@ class Trainer {
   std::optional<Recorder> recorder_;
 };
 
-Outcome train_as_rank(Task& task, TrainSettings& settings, const Options& options, const std::string& warning,
-                      const Identity& identity, Ranks& ranks) {
+Outcome train_as_rank(Task& task, TrainSettings& settings, const Options& options,
+                      const std::vector<std::string>& warnings, const Identity& identity, Ranks& ranks) {
   std::optional<RunFolder> folder;
   std::optional<Checkpoint> checkpoint;
   std::string start;  // empty if there is nothing to do
@@ -179,7 +179,9 @@ Outcome train_as_rank(Task& task, TrainSettings& settings, const Options& option
   if (folder) {
     write_file_atomically(folder->config_path(), options.yaml());
     trainer.lead(*folder);
-    if (!warning.empty()) log_warning("{}", warning);
+    for (const std::string& warning : warnings) {
+      if (!warning.empty()) log_warning("{}", warning);
+    }
   }
   return trainer.run();
 }
@@ -196,13 +198,13 @@ Identity run_identity(const Task& task, Recipe recipe) {
   return identity;
 }
 
-Outcome train(Task& task, TrainSettings& settings, const Options& options, const std::string& warning) {
+Outcome train(Task& task, TrainSettings& settings, const Options& options, const std::vector<std::string>& warnings) {
   catch_stop_signals();
   const Identity identity = run_identity(task, settings.recipe);
   return Ranks::run(
       settings.ranks, task.config(),
       [&](Ranks& ranks) {
-        const Outcome outcome = train_as_rank(task, settings, options, warning, identity, ranks);
+        const Outcome outcome = train_as_rank(task, settings, options, warnings, identity, ranks);
         if (outcome == Outcome::finished && ranks.leads()) task.after_training(settings.output, ranks);
         return outcome;
       },

@@ -1,5 +1,5 @@
 # Tests that start the real program.
-kronika_library(workspace SOURCES workspace.cpp PUBLIC kronika_train kronika_test_support)
+kronika_library(workspace SOURCES *workspace.cpp PUBLIC kronika_train kronika_test_support)
 kronika_test(runs kronika_workspace)
 target_compile_options(runs_test PRIVATE -O0)
 find_package(MPI REQUIRED COMPONENTS C)

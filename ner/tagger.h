@@ -1,0 +1,34 @@
+#pragma once
+
+#include "data/annotation/read.h"
+#include "ner/predictor.h"
+#include "nn/hardware.h"
+
+namespace kronika::ner {
+
+/// A fine-tuned model from a folder, ready to find entities.
+class Tagger {
+ public:
+  Tagger(const Path& folder, const nn::HardwareRequest& hardware);
+
+  const Scheme& scheme() const { return scheme_; }
+  /// Replaces the documents' entities by the model's, and fills in words and sentences where they are missing. The
+  /// entities that they had play no part. `progress` gets the share done.
+  void tag(std::span<data::Document> documents, const std::function<void(double)>& progress = {});
+
+ private:
+  nn::Config config_;
+  Scheme scheme_;
+  data::Tokenizer tokenizer_;
+  data::WordEncoder encoder_;
+  nn::Hardware hardware_;
+  kernels::Context context_;
+  nn::WordClassifier model_;
+  Predictor predictor_;
+};
+
+/// Tags the documents of `inputs` a group at a time, with a progress bar, and hands them on in order.
+void tag_files(Tagger& tagger, std::span<const Path> inputs, data::ReadOptions options,
+               const std::function<void(const data::Document&)>& sink);
+
+}  // namespace kronika::ner

@@ -1,0 +1,2 @@
+kronika_test(ner kronika_ner kronika_gpu)
+add_dependencies(ner_test kronika)
