@@ -57,7 +57,7 @@ def make_batch() -> dict[str, torch.Tensor]:
 
 def train_reference(model: torch.nn.Module, steps: int, bf16: bool = False) -> Training:
     model = copy.deepcopy(model).train()
-    named = dict(model.named_parameters())
+    named = {name: p for name, p in model.named_parameters(remove_duplicate=False) if ".decoder." not in name}
     groups = [
         {"params": [p for p in named.values() if p.ndim > 1], "weight_decay": 0.1},
         {"params": [p for p in named.values() if p.ndim == 1], "weight_decay": 0.0},
