@@ -224,9 +224,10 @@ bool looks_like_conll(std::string_view content, bool annotated) {
   for (Lines lines(content); const auto line = lines.next();) {
     row.assign(*line);
     if (row.cells.empty()) continue;
-    const bool tagged = row.cells.size() > 1 &&
-                        (row.tabbed || annotated ? std::any_of(row.cells.begin() + 1, row.cells.end(), is_tag_cell)
-                                                 : row.cells.size() <= 4 && is_tag_cell(row.cells.back()));
+    const bool tagged =
+        row.cells.size() > 1 &&
+        (row.tabbed || annotated ? std::any_of(row.cells.begin() + (row.tabbed ? 0 : 1), row.cells.end(), is_tag_cell)
+                                 : row.cells.size() <= 4 && is_tag_cell(row.cells.back()));
     const bool conllu = row.tabbed && row.cells.size() == kConlluWidth && parse_index(row.cells[0]);
     if (!tagged && !is_plain_row(row)) continue;
     tagged_rows += tagged || conllu ? 1 : 0;

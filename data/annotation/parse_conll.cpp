@@ -52,7 +52,7 @@ bool is_extra_row(const Row& row) { return row.cells[0].find_first_of("-.") != s
 std::vector<Document> parse_conll(const Source& source) {
   const ConllLayout layout(source);
   TokenBuilder builder(source);
-  bool marks_sentences = false;
+  bool marks_sentences = layout.numbered;
   Row row;
   std::vector<std::string_view> attributes;
   const auto has = [&](std::string_view attribute) { return std::ranges::count(attributes, attribute) > 0; };

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/json.h"
@@ -13,8 +14,7 @@ const Json& member(const Json& object, const char* key, Json::value_t type, std:
   const auto found = object.find(key);
   require(found != object.end(), "{}: \"{}\" is missing", place, key);
   if (found->type() == type) return *found;
-  const bool offset = type == Json::value_t::number_unsigned;
-  throw Error("{}: \"{}\" must be of type {}", place, key, offset ? "whole number, 0 or more" : Json(type).type_name());
+  throw Error("{}: \"{}\" must be of type {}", place, key, Json(type).type_name());
 }
 
 const Json& array_at(const Json& object, const char* key, std::string_view place) {
@@ -36,7 +36,10 @@ std::string id_of(const Json& object, std::string fallback) {
 /// Reads {"start", "end", "label" or "labels", "text", "score"}.
 void add_span(const Json& span, const CodePoints& code_points, std::string_view place, Document& document) {
   const auto offset = [&](const char* key) {
-    return member(span, key, Json::value_t::number_unsigned, place).get<size_t>();
+    const double value = has(span, key) && span[key].is_number() ? span[key].get<double>() : -1;
+    require(value >= 0 && value <= UINT32_MAX && value == std::floor(value),
+            "{}: \"{}\" must be an offset, a whole number", place, key);
+    return static_cast<size_t>(value);
   };
   Entity entity{.bytes = code_points.bytes_of({offset("start"), offset("end")}, place)};
   if (has(span, "score") && span["score"].is_number()) entity.score = span["score"].get<double>();

@@ -55,7 +55,7 @@ std::string file_stem(std::string_view id) {
   std::string stem = repaired_utf8(id.substr(id.size() - std::min(id.size(), kMaxBytes)));
   if (stem.ends_with(".txt")) stem.resize(stem.size() - 4);
   std::ranges::replace_if(stem, [](unsigned char byte) { return byte < ' ' || byte == '/' || byte == ':'; }, '_');
-  return stem.empty() || stem.starts_with('.') ? "_" + stem : stem;
+  return stem;
 }
 
 }  // namespace
@@ -105,8 +105,8 @@ struct DocumentWriter::State {
   void write_brat(const Document& document) {
     std::string annotations;
     render_brat(document, annotations);
-    std::string stem = file_stem(document.id);
-    while (fs::exists(folder->path() / (stem + ".ann"))) stem += fmt::format("-{}", rendering.documents + 1);
+    // Ids may repeat, and a folder is read in the order of its names.
+    const std::string stem = fmt::format("{:06}-{}", rendering.documents + 1, file_stem(document.id));
     File::create(folder->path() / (stem + ".txt")).write(document.text);
     File::create(folder->path() / (stem + ".ann")).write(annotations);
     for (const Entity& entity : document.entities) brat_labels.insert(entity.label);
@@ -114,6 +114,9 @@ struct DocumentWriter::State {
 
   void write_words(Document document) {
     const Format format = rendering.format;
+    if (const size_t null = document.text.find('\0'); null != std::string::npos) {
+      throw Error("{}: {} cannot hold a NUL character; write jsonl", document.place(null), name_of(format));
+    }
     segment(document);
     if (document.words.empty() && format != Format::estner) return;
     if (format != Format::conllu && format != Format::hipe) {

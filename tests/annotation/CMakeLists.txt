@@ -1,0 +1,1 @@
+kronika_test(annotation kronika_ner)
