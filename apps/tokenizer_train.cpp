@@ -8,9 +8,11 @@ namespace {
 
 class TokenizerTrain : public Command {
  public:
-  TokenizerTrain() : Command("tokenizer train", "Learn a byte-level BPE tokenizer from a corpus") {
+  TokenizerTrain() : Command("tokenizer train", "Learn a tokenizer from a corpus") {
     job_.declare(options);
-    options.add("vocab_size", job_.vocabulary_size, "Tokens in all, the 5 special ones and the 256 bytes among them",
+    options.add_choice("kind", job_.kind, "Byte-level BPE as in RoBERTa, or cased WordPiece as in BERT",
+                       {data::TrainedKind::bpe, data::TrainedKind::wordpiece});
+    options.add("vocab_size", job_.vocabulary_size, "Tokens in all, the 5 special ones among them",
                 {.low = data::kSmallestVocabularySize, .high = data::kMaxVocabularySize});
     options.add("add_prefix_space", job_.add_prefix_space, "Treat the first word of a text as if a space preceded it");
   }

@@ -10,6 +10,7 @@ dependencies:
       - torch==2.16.*
       - transformers==5.27.*
       - tokenizers
+      - sentencepiece
       - seqeval
       - nervaluate==1.2.*
       - tensorboard

@@ -7,13 +7,16 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <map>
 #include <queue>
 #include <tuple>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/progress.h"
 #include "data/tokenizer/byte_alphabet.h"
+#include "data/tokenizer/unicode.h"
 
 namespace kronika::data {
 namespace {
@@ -47,9 +50,12 @@ struct Candidate {
   }
 };
 
+/// Appends the ids of a word's bytes or characters; none, to leave the word out.
+using Spell = std::function<void(std::string_view, std::vector<int32_t>&)>;
+
 class Merger {
  public:
-  Merger(const std::vector<WordCount>& words, const std::array<int32_t, 256>& id_of_byte, int vocabulary_size)
+  Merger(const std::vector<WordCount>& words, const Spell& spell, int vocabulary_size)
       : ending_with_new_(vocabulary_size, kNone), starting_with_new_(vocabulary_size, kNone) {
     size_t bytes = 0;
     for (const WordCount& entry : words) bytes += entry.word.size();
@@ -57,14 +63,17 @@ class Merger {
     require(bytes <= INT32_MAX / 3, "the corpus has over {} MB of distinct words; train the tokenizer on a part of it",
             INT32_MAX / 3 / 1'000'000);
     symbols_.reserve(bytes);
-    std::vector<int32_t> pair_of_bytes(1 << 16, kNone);
+    boost::unordered_flat_map<uint64_t, int32_t> pair_of_ids;
+    std::vector<int32_t> ids;
     for (const auto& [word, count] : words) {
-      for (size_t i = 0; i < word.size(); ++i) {
+      ids.clear();
+      spell(word, ids);
+      for (size_t i = 0; i < ids.size(); ++i) {
         const auto place = static_cast<int32_t>(symbols_.size());
-        const auto byte = static_cast<uint8_t>(word[i]);
-        symbols_.push_back(
-            {id_of_byte[byte], i > 0 ? place - 1 : kNone, i + 1 < word.size() ? place + 1 : kNone, kNone, count});
-        if (i > 0) join_pair(place - 1, pair_of_bytes[static_cast<uint8_t>(word[i - 1]) << 8 | byte]);
+        symbols_.push_back({ids[i], i > 0 ? place - 1 : kNone, i + 1 < ids.size() ? place + 1 : kNone, kNone, count});
+        if (i == 0) continue;
+        const uint64_t both = static_cast<uint64_t>(ids[i - 1]) << 32 | ids[i];
+        join_pair(place - 1, pair_of_ids.try_emplace(both, kNone).first->second);
       }
     }
     offer_new_pairs();
@@ -143,38 +152,103 @@ class Merger {
   std::priority_queue<Candidate> queue_;    // a count here may be too high, never too low
 };
 
+int32_t add_token(std::string token, Vocabulary& vocabulary) {
+  const auto id = static_cast<int32_t>(vocabulary.entries().size());
+  vocabulary.add(std::move(token), id);
+  return id;
+}
+
+void add_special_tokens(const std::array<const char*, 5>& names, TokenizerDefinition& definition) {
+  for (const char* name : names) {
+    definition.added_tokens.push_back({.content = name, .id = add_token(name, definition.model.vocabulary)});
+  }
+}
+
+/// Grows a vocabulary of single bytes or characters.
+void learn_merges(std::vector<WordCount> words, const Spell& spell, int vocabulary_size, ModelDefinition& model) {
+  require(vocabulary_size >= kSmallestVocabularySize && vocabulary_size <= kMaxVocabularySize,
+          "a vocabulary has {} to {} tokens", kSmallestVocabularySize, kMaxVocabularySize);
+  Progress progress("merging", vocabulary_size);
+  Merger merger(std::exchange(words, {}), spell, vocabulary_size);
+  for (auto id = static_cast<int32_t>(model.vocabulary.entries().size()); id < vocabulary_size; ++id) {
+    const std::optional<Candidate> merged = merger.merge_best(id);
+    if (!merged) break;
+    const std::string& left = model.vocabulary.entries()[merged->left].token;
+    const std::string& right = model.vocabulary.entries()[merged->right].token;
+    const bool is_wordpiece = model.kind == ModelKind::wordpiece;
+    if (!is_wordpiece) model.merges.emplace_back(left, right);
+    add_token(left + right.substr(is_wordpiece ? model.continuation.size() : 0), model.vocabulary);
+    progress.update(id + 1, fmt::format("{} tokens", id + 1));
+  }
+}
+
+/// The `most` commonest, in the order of their codes.
+std::vector<char32_t> common_characters(const std::vector<WordCount>& words, size_t most) {
+  boost::unordered_flat_map<char32_t, int64_t> counts;
+  for (const auto& [word, count] : words) {
+    for (std::string_view rest = word; !rest.empty(); rest.remove_prefix(first_character(rest).bytes)) {
+      counts[first_character(rest).code] += count;
+    }
+  }
+  std::vector<char32_t> codes;
+  codes.reserve(counts.size());
+  for (const auto& [code, count] : counts) codes.push_back(code);
+  if (codes.size() > most) {
+    log_warning(
+        "the {} rarest characters get no token, so words with them are unknown; raise --vocab-size to keep them",
+        codes.size() - most);
+    std::ranges::sort(codes, {}, [&](char32_t code) { return std::pair(-counts.at(code), code); });
+    codes.resize(most);
+  }
+  std::ranges::sort(codes);
+  return codes;
+}
+
 }  // namespace
 
 TokenizerDefinition learn_bpe(std::vector<WordCount> words, int vocabulary_size) {
-  require(vocabulary_size >= kSmallestVocabularySize && vocabulary_size <= kMaxVocabularySize,
-          "a vocabulary has {} to {} tokens", kSmallestVocabularySize, kMaxVocabularySize);
   TokenizerDefinition definition{.special = {.begin = 0, .end = 2, .padding = 1, .unknown = 3, .mask = 4}};
-  std::vector<std::string> tokens;
-  const auto next_id = [&] { return static_cast<int32_t>(tokens.size()); };
-  for (const char* name : {"<s>", "<pad>", "</s>", "<unk>", "<mask>"}) {
-    definition.added_tokens.push_back(
-        {.content = name, .id = next_id(), .lstrip = next_id() == definition.special.mask});
-    tokens.emplace_back(name);
-  }
+  add_special_tokens({"<s>", "<pad>", "</s>", "<unk>", "<mask>"}, definition);
+  definition.added_tokens[definition.special.mask].lstrip = true;
 
   std::map<std::string, uint8_t> alphabet;
   for (int byte = 0; byte < 256; ++byte) alphabet[spell_bytes(std::string(1, static_cast<char>(byte)))] = byte;
   std::array<int32_t, 256> id_of_byte{};
-  for (const auto& [spelling, byte] : alphabet) {
-    id_of_byte[byte] = next_id();
-    tokens.push_back(spelling);
-  }
+  for (const auto& [spelling, byte] : alphabet) id_of_byte[byte] = add_token(spelling, definition.model.vocabulary);
+  const auto spell = [&](std::string_view word, std::vector<int32_t>& ids) {
+    for (const unsigned char byte : word) ids.push_back(id_of_byte[byte]);
+  };
+  learn_merges(std::move(words), spell, vocabulary_size, definition.model);
+  return definition;
+}
 
-  Progress progress("merging", vocabulary_size);
-  Merger merger(std::exchange(words, {}), id_of_byte, vocabulary_size);
-  while (next_id() < vocabulary_size) {
-    const std::optional<Candidate> merged = merger.merge_best(next_id());
-    if (!merged) break;
-    definition.model.merges.emplace_back(tokens[merged->left], tokens[merged->right]);
-    tokens.push_back(tokens[merged->left] + tokens[merged->right]);
-    progress.update(next_id(), fmt::format("{} tokens", next_id()));
+TokenizerDefinition cased_wordpiece() {
+  return {.normalizer = {{.kind = NormalizerStep::Kind::bert}},
+          .pre_tokenizer = {{.kind = SplitStep::Kind::bert}},
+          .model = {.kind = ModelKind::wordpiece}};
+}
+
+TokenizerDefinition learn_wordpiece(std::vector<WordCount> words, int vocabulary_size) {
+  TokenizerDefinition definition = cased_wordpiece();
+  ModelDefinition& model = definition.model;
+  definition.special = {.begin = 2, .end = 3, .padding = 0, .unknown = 1, .mask = 4};
+  add_special_tokens({"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"}, definition);
+
+  boost::unordered_flat_map<char32_t, int32_t> id_of_character;  // the next id adds "##", unless it always stands alone
+  for (const char32_t code : common_characters(words, (vocabulary_size - definition.added_tokens.size()) / 4)) {
+    std::string character;
+    append_character(code, character);
+    id_of_character[code] = add_token(character, model.vocabulary);
+    if (!is_punctuation(code) && !is_chinese(code)) add_token(model.continuation + character, model.vocabulary);
   }
-  for (int32_t id = 0; id < next_id(); ++id) definition.model.vocabulary.add(std::move(tokens[id]), id);
+  const auto spell = [&](std::string_view word, std::vector<int32_t>& ids) {
+    for (; !word.empty(); word.remove_prefix(first_character(word).bytes)) {
+      const auto found = id_of_character.find(first_character(word).code);
+      if (found == id_of_character.end() || ids.size() == model.longest_word) return ids.clear();
+      ids.push_back(found->second + (ids.empty() ? 0 : 1));
+    }
+  };
+  learn_merges(std::move(words), spell, vocabulary_size, model);
   return definition;
 }
 

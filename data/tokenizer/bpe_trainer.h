@@ -21,4 +21,11 @@ struct WordCount {
 /// The vocabulary ends short of `vocabulary_size` when every word has become one token.
 TokenizerDefinition learn_bpe(std::vector<WordCount> words, int vocabulary_size);
 
+/// The steps of a cased BERT tokenizer, without a vocabulary.
+TokenizerDefinition cased_wordpiece();
+
+/// Learns its vocabulary by the same merges, as Hugging Face's trainer does. [PAD] [UNK] [CLS] [SEP] [MASK] are ids 0
+/// to 4. Single characters take half the rest at most; a warning tells if some are left out.
+TokenizerDefinition learn_wordpiece(std::vector<WordCount> words, int vocabulary_size);
+
 }  // namespace kronika::data

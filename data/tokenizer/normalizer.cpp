@@ -102,17 +102,6 @@ Pass cleaning_pass() {
       [](std::string_view character) { return is_noise(first_character(character).code) ? "" : " "; });
 }
 
-bool is_chinese(char32_t code) {
-  constexpr std::array<std::array<char32_t, 2>, 7> kRanges{{{0x3400, 0x4DBF},
-                                                            {0x4E00, 0x9FFF},
-                                                            {0xF900, 0xFAFF},
-                                                            {0x20000, 0x2A6DF},
-                                                            {0x2A700, 0x2B81F},
-                                                            {0x2B920, 0x2CEAF},
-                                                            {0x2F800, 0x2FA1F}}};
-  return std::ranges::any_of(kRanges, [code](const auto& range) { return code >= range[0] && code <= range[1]; });
-}
-
 Pass chinese_pass() {
   return character_pass(is_chinese, [](std::string_view character) { return " " + std::string(character) + " "; });
 }

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/lines.h"
 #include "data/tokenizer/file_terms.h"
+#include "data/tokenizer/scored_pieces.h"
 #include "data/tokenizer/sentencepiece.h"
 #include "data/tokenizer/unicode.h"
 
@@ -77,10 +78,16 @@ class FolderReader {
   bool read_if_present(std::string_view name, void (FolderReader::*interpret)(const Json&)) {
     file_ = folder_ / name;
     if (!fs::exists(fs::symlink_status(file_))) return false;
-    read_json(file_, [&](const Json& root) {
-      require(root.is_object(), "{}: expected a JSON object", file_.string());
+    std::string text = read_file(file_);
+    if (name == kTokenizerFile) lift_scored_pieces(text, file_, result_.model);
+    const Json root = parse_json(text, file_);
+    require(root.is_object(), "{}: expected a JSON object", file_.string());
+    try {
       (this->*interpret)(root);
-    });
+    } catch (const Json::exception& failure) {
+      const std::string_view what = failure.what();
+      throw Error("{}: {}", file_.string(), what.substr(what.find("] ") + 2));
+    }
     return true;
   }
 
@@ -200,7 +207,8 @@ class FolderReader {
       refuse_unless(!is_set(field(model, key)), "setting", key);
     }
     ModelDefinition& result = result_.model;
-    if (result.kind == ModelKind::unigram) return read_scored_pieces(model);
+    if (result.kind == ModelKind::unigram) return read_unigram(model);
+    require(result.scores.empty(), "{}: only Unigram's vocabulary is a list", file_.string());
     read_vocabulary(model.at("vocab"));
     if (is_set(field(model, "unk_token"))) named_["unk_token"] = {.content = content_of(model.at("unk_token"))};
     if (result.kind == ModelKind::wordpiece) {
@@ -224,17 +232,14 @@ class FolderReader {
     }
   }
 
-  void read_scored_pieces(const Json& model) {
-    const auto& pieces = model.at("vocab").get_ref<const Json::array_t&>();
+  void read_unigram(const Json& model) {
+    const std::span pieces = result_.model.vocabulary.entries();
     require(!pieces.empty(), "{}: the vocabulary is empty", file_.string());
-    result_.model.vocabulary.reserve(pieces.size());
-    for (const Json& piece : pieces) {
-      result_.model.vocabulary.add(piece.at(0).get<std::string>(), static_cast<int32_t>(result_.model.scores.size()));
-      result_.model.scores.push_back(piece.at(1).get<double>());
-    }
-    if (const Json& unknown = field(model, "unk_id"); !unknown.is_null()) {
-      named_["unk_token"] = {.content = content_of(model.at("vocab").at(checked_id(unknown, "unk_id")).at(0))};
-    }
+    if (field(model, "unk_id").is_null()) return;
+    const size_t unknown = checked_id(model.at("unk_id"), "unk_id");
+    require(unknown < pieces.size(), "{}: unk_id is beyond the vocabulary", file_.string());
+    named_["unk_token"] = {.content = pieces[unknown].token};
+    unknown_piece_ = {pieces[unknown].token, static_cast<int32_t>(unknown)};
   }
 
   void read_older_form() {
@@ -401,6 +406,7 @@ class FolderReader {
     require(!token.content.empty(), "{}: an added token is empty", file_.string());
     const std::optional<int32_t> listed = result_.model.vocabulary.find(token.content);
     token.id = listed ? *listed : checked_id(id, token.content);
+    if (token.content == unknown_piece_.token) token.id = unknown_piece_.id;
     const auto [place, is_new] = place_of_added_.emplace(token.content, result_.added_tokens.size());
     if (is_new) result_.added_tokens.emplace_back();
     result_.added_tokens[place->second] = std::move(token);
@@ -438,6 +444,7 @@ class FolderReader {
   std::map<std::string, AddedToken> named_;  // by the key of a role
   std::vector<AddedToken> further_special_;
   std::optional<PieceLayout> layout_;
+  Vocabulary::Entry unknown_piece_;  // CamemBERT's older files list it twice, and unk_id tells which counts
 };
 
 }  // namespace

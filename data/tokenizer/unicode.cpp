@@ -14,7 +14,26 @@ constexpr int kExpressionVersion = 16;
 constexpr int kMarkVersion = 9;
 constexpr int kBertVersion = 8;
 
+/// The categories that matter here and have changed since, as they were up to `version`.
+struct FormerCategory {
+  char32_t code;
+  int version;
+  uint32_t category;
+};
+constexpr std::array<FormerCategory, 9> kFormerCategories{{{0x166D, 11, U_GC_PO_MASK},
+                                                           {0x1734, 13, U_GC_MN_MASK},
+                                                           {0x1885, 8, U_GC_LO_MASK},
+                                                           {0x1886, 8, U_GC_LO_MASK},
+                                                           {0x1CF2, 11, U_GC_MC_MASK},
+                                                           {0x1CF3, 11, U_GC_MC_MASK},
+                                                           {0xA9BD, 11, U_GC_MC_MASK},
+                                                           {0x111C9, 10, U_GC_PO_MASK},
+                                                           {0x1171E, 15, U_GC_MN_MASK}}};
+
 bool has_category(char32_t code, uint32_t categories, int version = kExpressionVersion) {
+  for (const FormerCategory& former : kFormerCategories) {
+    if (version <= former.version && code == former.code) return (former.category & categories) != 0;
+  }
   return (U_GET_GC_MASK(static_cast<UChar32>(code)) & categories) != 0 && is_assigned_by(code, version);
 }
 
@@ -76,6 +95,17 @@ bool is_control(char32_t code) { return has_category(code, U_GC_CC_MASK | U_GC_C
 bool is_mark(char32_t code) { return has_category(code, U_GC_M_MASK, kMarkVersion); }
 bool is_nonspacing_mark(char32_t code) { return has_category(code, U_GC_MN_MASK, kBertVersion); }
 bool is_uppercase(char32_t code) { return has_category(code, U_GC_LU_MASK); }
+
+bool is_chinese(char32_t code) {
+  constexpr std::array<std::array<char32_t, 2>, 7> kRanges{{{0x3400, 0x4DBF},
+                                                            {0x4E00, 0x9FFF},
+                                                            {0xF900, 0xFAFF},
+                                                            {0x20000, 0x2A6DF},
+                                                            {0x2A700, 0x2B81F},
+                                                            {0x2B920, 0x2CEAF},
+                                                            {0x2F800, 0x2FA1F}}};
+  return std::ranges::any_of(kRanges, [code](const auto& range) { return code >= range[0] && code <= range[1]; });
+}
 
 bool is_assigned_by(char32_t code, int unicode_version) {
   UVersionInfo age;

@@ -31,6 +31,7 @@ bool is_word_character(char32_t code);
 /// controls include format and private-use characters.
 bool is_punctuation(char32_t code);
 bool is_control(char32_t code);
+bool is_chinese(char32_t code);
 bool is_mark(char32_t code);
 bool is_nonspacing_mark(char32_t code);
 bool is_uppercase(char32_t code);
