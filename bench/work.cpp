@@ -41,6 +41,11 @@ struct Counter {
   Work operator()(const AttentionBackward& backward) const {
     return {2 * (*this)(backward.forward).bytes, 5 * score_flops(backward.forward)};  // the scores are computed again
   }
+  Work operator()(const BinaryCrossEntropy& entropy) const {
+    return {2 * bytes_of({entropy.logits}), 0, {entropy.logits}};
+  }
+  Work operator()(const Crf& crf) const { return {2 * bytes_of({crf.emissions}), 0, {crf.emissions}}; }
+  Work operator()(const Drop& drop) const { return {bytes_of({drop.input, drop.output})}; }
   Work operator()(const ColumnSum& sum) const { return {bytes_of({sum.input})}; }
   Work operator()(const CrossEntropy& entropy) const { return {2 * bytes_of({entropy.logits}), 0, {entropy.logits}}; }
   Work operator()(const Embedding& embedding) const {
@@ -71,7 +76,15 @@ struct Counter {
             2 * static_cast<double>(matmul.m() * matmul.n() * matmul.k())};
   }
   Work operator()(const Narrow& narrow) const { return {bytes_of({narrow.source, narrow.target})}; }
+  Work operator()(const SpanSum& sum) const { return {bytes_of({sum.edges, sum.output})}; }
+  Work operator()(const SpanSumBackward& backward) const {
+    return {bytes_of({backward.output_gradient, backward.edges_gradient})};
+  }
   Work operator()(const Sum& sum) const { return {bytes_of({sum.values})}; }
+  Work operator()(const Tanh& tanh) const { return {bytes_of({tanh.input, tanh.output})}; }
+  Work operator()(const TanhBackward& backward) const {
+    return {3 * bytes_of({backward.input}), 0, {backward.gradient}};
+  }
 };
 
 }  // namespace

@@ -54,6 +54,14 @@ TEST_F(KernelFaults, SmallNumericalMistakesAreFound) {
               Contains(HasSubstr("losses")));
   EXPECT_THAT(faults_after<AdamW>("AdamW_awkward", fp32_, [](auto& wrong) { wrong.decayed_count += 8; }),
               Contains(HasSubstr("weights: 8 of")));
+  EXPECT_THAT(faults_after<Crf>("Crf_forbidden_steps", fp32_,
+                                [](auto& wrong) {
+                                  const std::span right = wrong.transitions.template span<float>();
+                                  wrong.transitions = Tensor::host(DType::fp32, wrong.transitions.shape());
+                                  std::ranges::copy(right, wrong.transitions.template data<float>());
+                                  wrong.transitions.template data<float>()[0] += 0.001F;
+                                }),
+              Contains(HasSubstr("gradient of sequence 0")));
 }
 
 TEST_F(KernelFaults, TheTanhFormOfGeluIsFoundEvenInBf16) {
@@ -113,6 +121,11 @@ TEST_F(KernelFaults, BrokenContractsAreRefusedByName) {
       "may not be the same memory");
   expect_refusal<CrossEntropy>(
       "CrossEntropy_awkward", [](auto& entropy) { entropy.classes = 1025; }, "classes must be");
+  expect_refusal<Crf>(
+      "Crf_awkward", [](auto& crf) { crf.emissions = Tensor::host(DType::fp32, {1, 264}); },
+      "at most 256 columns, not 264");
+  expect_refusal<SpanSumBackward>(
+      "SpanSumBackward_awkward", [](auto& sum) { sum.widths = 4; }, "output_gradient must be fp32 [148, 136]");
   expect_refusal<AdamW>("AdamW_awkward", [](auto& adamw) { adamw.update = 0; }, "updates count from 1");
 }
 

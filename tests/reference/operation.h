@@ -4,21 +4,27 @@
 
 #include "kernels/adamw.h"
 #include "kernels/attention.h"
+#include "kernels/binary_cross_entropy.h"
+#include "kernels/crf.h"
 #include "kernels/cross_entropy.h"
+#include "kernels/drop.h"
 #include "kernels/elementwise.h"
 #include "kernels/embedding.h"
 #include "kernels/gather.h"
 #include "kernels/gelu.h"
 #include "kernels/layer_norm.h"
 #include "kernels/matmul.h"
+#include "kernels/spans.h"
 #include "kernels/sum.h"
+#include "kernels/tanh.h"
 
 namespace kronika::reference {
 
-using Operation =
-    std::variant<kernels::AdamW, kernels::Add, kernels::Attention, kernels::AttentionBackward, kernels::ColumnSum,
-                 kernels::CrossEntropy, kernels::Embedding, kernels::EmbeddingBackward, kernels::Gather,
-                 kernels::GatherBackward, kernels::Gelu, kernels::GeluBackward, kernels::LayerNorm,
-                 kernels::LayerNormBackward, kernels::Matmul, kernels::Narrow, kernels::Sum>;
+using Operation = std::variant<kernels::AdamW, kernels::Add, kernels::Attention, kernels::AttentionBackward,
+                               kernels::BinaryCrossEntropy, kernels::ColumnSum, kernels::Crf, kernels::CrossEntropy,
+                               kernels::Drop, kernels::Embedding, kernels::EmbeddingBackward, kernels::Gather,
+                               kernels::GatherBackward, kernels::Gelu, kernels::GeluBackward, kernels::LayerNorm,
+                               kernels::LayerNormBackward, kernels::Matmul, kernels::Narrow, kernels::SpanSum,
+                               kernels::SpanSumBackward, kernels::Sum, kernels::Tanh, kernels::TanhBackward>;
 
 }  // namespace kronika::reference

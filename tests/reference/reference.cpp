@@ -7,6 +7,8 @@
 #include <map>
 #include <numbers>
 
+#include "tests/reference/crf.h"
+
 namespace kronika::reference {
 namespace {
 
@@ -121,12 +123,122 @@ Results results_of(const Gelu& gelu, const Snapshot& memory) {
   return {{"output", gelu.output, x * normal_distribution(x)}};
 }
 
+/// The way back through a curve of the given slope.
+template <class Backward>
+Results through_slope(const Backward& backward, const Estimate& slope, const Snapshot& memory) {
+  const Estimate gradient = memory[backward.gradient] * slope;
+  return {{"gradient", backward.gradient, gradient},
+          added_rows("bias_gradient", backward.bias_gradient, rounded(gradient, backward.gradient.dtype()), memory)};
+}
+
 Results results_of(const GeluBackward& gelu, const Snapshot& memory) {
   const Estimate x = memory[gelu.input] + memory.row(gelu.bias);
   const Estimate density = exp(square(x) * -0.5) / std::sqrt(2 * std::numbers::pi);
-  const Estimate gradient = memory[gelu.gradient] * (normal_distribution(x) + x * density);
-  return {{"gradient", gelu.gradient, gradient},
-          added_rows("bias_gradient", gelu.bias_gradient, rounded(gradient, gelu.gradient.dtype()), memory)};
+  return through_slope(gelu, normal_distribution(x) + x * density, memory);
+}
+
+/// log(1 + exp(x)) and its slope, the logistic function. Both are written so that nothing overflows.
+std::pair<Estimate, Estimate> softplus_and_logistic(const Estimate& x) {
+  const Estimate positive(Array((x.value > 0).cast<double>()));
+  const Estimate decay = exp({-x.value.abs(), x.squared_error});
+  return {positive * x + log(1 + decay), (positive + (1 - positive) * decay) / (1 + decay)};
+}
+
+Estimate hyperbolic_tangent(const Estimate& x) { return 2 * softplus_and_logistic(2 * x).second - 1; }
+
+Results results_of(const Tanh& tanh, const Snapshot& memory) {
+  return {{"output", tanh.output, hyperbolic_tangent(memory[tanh.input] + memory.row(tanh.bias))}};
+}
+
+Results results_of(const TanhBackward& tanh, const Snapshot& memory) {
+  return through_slope(tanh, 1 - square(hyperbolic_tangent(memory[tanh.input] + memory.row(tanh.bias))), memory);
+}
+
+Results results_of(const Drop& drop, const Snapshot& memory) {
+  return {{"output", drop.output, dropped(memory[drop.input], drop.dropout, memory) * drop.factor}};
+}
+
+Results results_of(const SpanSum& sum, const Snapshot& memory) {
+  const Array edges = memory.values(sum.edges);
+  const Array table = memory.values(sum.width_table);
+  Estimate firsts = Estimate::zeros(sum.output.rows(), table.cols());
+  Estimate lasts = firsts;
+  for (int64_t span = 0; span < firsts.rows(); ++span) {
+    const auto [row, width] = std::div(span, table.rows());
+    firsts.value.row(span) = edges.row(row).head(table.cols());
+    if (row + width < edges.rows()) lasts.value.row(span) = edges.row(row + width).tail(table.cols());
+  }
+  const Estimate widths = rounded(Estimate(Array(table.replicate(edges.rows(), 1))), DType::fp32);
+  return {{"output", sum.output, rounded(firsts, DType::fp32) + rounded(lasts, DType::fp32) + widths}};
+}
+
+Results results_of(const SpanSumBackward& sum, const Snapshot& memory) {
+  const Array spans = memory.values(sum.output_gradient);
+  Estimate edges = Estimate::zeros(sum.edges_gradient.rows(), sum.edges_gradient.columns());
+  for (int64_t width = 0; width < sum.widths; ++width) {
+    Estimate terms = Estimate::zeros(edges.rows(), edges.columns());
+    for (int64_t row = 0; row < edges.rows(); ++row) {
+      terms.value.row(row).head(spans.cols()) = spans.row(row * sum.widths + width);
+      if (row + width < edges.rows())
+        terms.value.row(row + width).tail(spans.cols()) = spans.row(row * sum.widths + width);
+    }
+    edges = edges + terms;
+  }
+  return {{"edges_gradient", sum.edges_gradient, edges}};
+}
+
+Result zero_padding(const Tensor& gradient, int64_t classes) {
+  const Tensor padding = gradient.slice_columns(classes, gradient.columns() - classes);
+  return {"gradient of the padding", padding, Estimate::zeros(padding.rows(), padding.columns())};
+}
+
+Results results_of(const BinaryCrossEntropy& entropy, const Snapshot& memory) {
+  const Tensor classes = entropy.logits.slice_columns(0, entropy.classes);
+  const Estimate logits = memory[classes] + memory.row(entropy.bias.slice_rows(0, entropy.classes));
+  const Array targets = memory.values(entropy.targets);
+  Estimate truth = Estimate::zeros(logits.rows(), logits.columns());
+  Estimate counted = Estimate::zeros(logits.rows(), 1);
+  for (int64_t index = 0; index < targets.size(); ++index) {
+    const auto [row, place] = std::div(index, targets.cols());
+    if (place == 0 && targets(index) >= 0) counted.value(row, 0) = 1;
+    if (targets(index) > 0) truth.value(row, std::lround(targets(index)) - 1) = 1;
+  }
+  const auto [softplus, logistic] = softplus_and_logistic(logits);
+  return {{"losses", entropy.losses, row_sums(softplus - truth * logits) * counted},
+          {"gradient", classes, (logistic - truth) * counted},
+          zero_padding(entropy.logits, entropy.classes)};
+}
+
+Results results_of(const Crf& crf, const Snapshot& memory) {
+  const auto of_classes = [&](const Tensor& vector) { return vector.slice_rows(0, crf.classes); };
+  const auto of_pairs = [&](const Tensor& matrix) { return of_classes(matrix).slice_columns(0, crf.classes); };
+  const auto read = [&](const Tensor& transitions, const Tensor& start, const Tensor& end) {
+    return CrfScores{memory[of_pairs(transitions)], memory.row(of_classes(start)), memory.row(of_classes(end))};
+  };
+  const CrfScores scores = read(crf.transitions, crf.start, crf.end);
+  CrfScores sums = read(crf.transitions_gradient, crf.start_gradient, crf.end_gradient);
+  const std::vector offsets = memory.integers(crf.sequences.offsets);
+  const std::vector targets = memory.integers(crf.targets);
+  Results results{any_content(crf.scratch), zero_padding(crf.emissions, crf.classes),
+                  zeros_from(offsets.back(), "the gradient", crf.emissions),
+                  zeros_from(offsets.back(), "losses", crf.losses)};
+  for (int64_t sequence = 0; sequence < crf.sequences.count(); ++sequence) {
+    const int64_t first = offsets[sequence];
+    const int64_t length = offsets[sequence + 1] - first;
+    if (length == 0) continue;
+    const Tensor emissions = crf.emissions.slice_rows(first, length).slice_columns(0, crf.classes);
+    const CrfOutcome outcome = differentiate_crf(memory[emissions] + memory.row(of_classes(crf.bias)), scores,
+                                                 std::span(targets).subspan(first, length));
+    results.push_back({fmt::format("loss of sequence {}", sequence), crf.losses.slice_rows(first, 1), outcome.loss});
+    results.push_back(zeros_from(1, "losses", crf.losses.slice_rows(first, length)));
+    results.push_back({fmt::format("gradient of sequence {}", sequence), emissions, outcome.emissions_gradient});
+    sums = {sums.transitions + outcome.gradients.transitions, sums.start + outcome.gradients.start,
+            sums.end + outcome.gradients.end};
+  }
+  results.push_back({"transitions_gradient", of_pairs(crf.transitions_gradient), sums.transitions});
+  results.push_back({"start_gradient", of_classes(crf.start_gradient), transposed(sums.start)});
+  results.push_back({"end_gradient", of_classes(crf.end_gradient), transposed(sums.end)});
+  return results;
 }
 
 Results results_of(const LayerNorm& norm, const Snapshot& memory) {

@@ -16,6 +16,7 @@ std::vector<Case> all_cases(int64_t tokens) {
   add_row_cases(catalogue);
   add_lookup_cases(catalogue);
   add_flat_cases(catalogue);
+  add_head_cases(catalogue);
   return catalogue.cases();
 }
 

@@ -15,12 +15,14 @@ struct GeluRow {
   Spread spread{.deviation = 1.5};
 };
 
-kernels::Gelu build_gelu(Workbench& workbench, const GeluRow& row) {
+template <class Built>
+Built build_curve(Workbench& workbench, const GeluRow& row) {
   const Tensor input = workbench.activations({row.rows, row.columns}, row.spread);
   return {input, workbench.floats({row.columns}), row.in_place ? input : workbench.output(input.shape())};
 }
 
-kernels::GeluBackward build_gelu_backward(Workbench& workbench, const GeluRow& row) {
+template <class Built>
+Built build_slope(Workbench& workbench, const GeluRow& row) {
   return {workbench.activations({row.rows, row.columns}, row.spread), workbench.floats({row.columns}),
           workbench.activations({row.rows, row.columns}), workbench.floats({row.columns})};
 }
@@ -132,10 +134,12 @@ void add_gelu_cases(Catalogue& catalogue) {
       {"big", catalogue.tokens(), 2048, Size::model},
       {"rows", kHugeRows, 1024, Size::huge},
   };
-  catalogue.add("GeluBackward", table, build_gelu_backward);
+  catalogue.add("GeluBackward", table, build_slope<kernels::GeluBackward>);
+  catalogue.add("TanhBackward", table, build_slope<kernels::TanhBackward>);
   catalogue.add("ColumnSum", table, build_column_sum);
   table.push_back({.name = "in_place", .rows = 33, .columns = 264, .in_place = true});
-  catalogue.add("Gelu", table, build_gelu);
+  catalogue.add("Gelu", table, build_curve<kernels::Gelu>);
+  catalogue.add("Tanh", table, build_curve<kernels::Tanh>);
 }
 
 void add_norm_cases(Catalogue& catalogue) {
