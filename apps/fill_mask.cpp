@@ -2,6 +2,7 @@
 
 #include "apps/command.h"
 #include "base/json.h"
+#include "workflow/hub.h"
 
 namespace kronika::apps {
 namespace {
@@ -10,7 +11,7 @@ class FillMask final : public Command {
  public:
   FillMask() : Command("fill-mask", "Guess the masked words of a text") {
     options.add("text", text_, "A text with the model's mask token, such as <mask>").positional().required();
-    options.add("model", model_, "A model folder").required();
+    options.add("model", model_, "A model folder, or a name on the Hugging Face hub").required();
     options.add("top", top_, "Guesses for each mask", kPositive);
     options.add("json", json_, "Print a JSON list of guesses; for several masks, a list of such lists");
     hardware_.declare(options);
@@ -18,7 +19,7 @@ class FillMask final : public Command {
 
   ExitStatus run() override {
     Json all = Json::array();
-    for (const auto& candidates : nn::fill_mask(model_, text_, top_, hardware_)) {
+    for (const auto& candidates : nn::fill_mask(workflow::resolve_model(model_), text_, top_, hardware_)) {
       if (!json_ && !all.empty()) fmt::print("\n");
       Json& list = all.emplace_back(Json::array());
       for (const auto& [id, token, probability] : candidates) {

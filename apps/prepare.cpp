@@ -21,7 +21,7 @@ class Prepare : public Command {
   }
 
   ExitStatus run() override {
-    job_.tokenizer = workflow::resolve_model(job_.tokenizer);
+    job_.tokenizer = workflow::resolve_tokenizer(job_.tokenizer);
     const data::PreparedCounts counts = data::prepare(job_);
     log_info("wrote {}: {} documents, {} tokens, {} training and {} validation samples", job_.output.string(),
              counts.documents, counts.tokens, counts.train_samples, counts.validation_samples);

@@ -1,6 +1,7 @@
 #include "train/pretrain.h"
 
 #include "apps/command.h"
+#include "workflow/hub.h"
 
 namespace kronika::apps {
 namespace {
@@ -14,6 +15,7 @@ class Pretrain final : public Command {
 
   ExitStatus run() override {
     settings_.complete(options);
+    if (settings_.from) settings_.from = workflow::resolve_model(*settings_.from);
     return static_cast<ExitStatus>(train::pretrain(settings_));
   }
 

@@ -1,6 +1,7 @@
 #include "workflow/submit.h"
 
 #include "apps/command.h"
+#include "workflow/hub.h"
 
 namespace kronika::apps {
 namespace {
@@ -18,6 +19,7 @@ class Submit final : public Command {
 
   ExitStatus run() override {
     settings_.complete(options);
+    if (settings_.from) settings_.from = workflow::resolve_model(*settings_.from);
     Options run_options = options;
     run_options.all().resize(run_option_count_);
     const workflow::Submission submission(settings_, run_options, request_);

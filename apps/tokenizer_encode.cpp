@@ -21,7 +21,7 @@ class TokenizerEncode : public Command {
   ExitStatus run() override {
     if (inputs_.empty()) inputs_.emplace_back(kStandardInput);
     const std::vector<InputFile> files = list_input_files(inputs_);
-    data::encode_lines(data::Tokenizer::load(workflow::resolve_model(tokenizer_)), files, offsets_, threads_,
+    data::encode_lines(data::Tokenizer::load(workflow::resolve_tokenizer(tokenizer_)), files, offsets_, threads_,
                        [](std::string_view text) {
                          if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
                            throw_file_error("write", "standard output");

@@ -20,6 +20,8 @@ dependencies:
   - fmt
   - icu
   - libarchive * lgpl*  # the build without GPL parts, since the package carries it
+  - libcurl
+  - openssl
   - pugixml
   - xxhash
   - libcrc32c

@@ -51,7 +51,7 @@ BatchShape BatchShape::holding(BatchShape counts) {
 }
 
 int64_t Inputs::buffer_count(const BatchShape& shape) {
-  return 2 * aligned(shape.sequences + 1) + 7 * aligned(shape.rows) + 2 * aligned(shape.selected_rows) +
+  return 3 * aligned(shape.sequences + 1) + 7 * aligned(shape.rows) + 2 * aligned(shape.selected_rows) +
          aligned(shape.selected_rows * shape.target_width);
 }
 
@@ -64,10 +64,11 @@ Inputs::Inputs(const Tensor& buffer, const BatchShape& shape) {
   selected = {{take(shape.sequences + 1), shape.max_selected}, take(shape.selected_rows)};
   selected_indices = take(shape.selected_rows);
   targets = take(shape.selected_rows * shape.target_width);
+  sequence_targets = take(shape.sequences);
 }
 
 void Batch::clear() {
-  for (auto* rows : {&words_, &positions_, &seeds_, &selected_, &targets_}) rows->clear();
+  for (auto* rows : {&words_, &positions_, &types_, &sequence_targets_, &seeds_, &selected_, &targets_}) rows->clear();
   target_count_ = 0;
   offsets_.resize(1);
   selected_offsets_.resize(1);
@@ -75,6 +76,8 @@ void Batch::clear() {
 
 void Batch::add(std::span<const int32_t> ids, Random noise) {
   words_.insert(words_.end(), ids.begin(), ids.end());
+  types_.resize(words_.size());
+  sequence_targets_.push_back(-1);
   for (int position = 0; position < std::ssize(ids); ++position) {
     positions_.push_back(first_position_ + position);
     seeds_.push_back(static_cast<int32_t>(noise.at(position).bits()));
@@ -93,6 +96,13 @@ void Batch::select(int position, std::span<const int32_t> targets) {
   ++selected_offsets_.back();
 }
 
+void Batch::make_pair(int second_start, int32_t target) {
+  const int32_t row = offsets_.at(offsets_.size() - 2) + second_start;
+  require(second_start >= 0 && row <= offsets_.back(), "position {} is outside its sequence", second_start);
+  std::fill(types_.begin() + row, types_.end(), 1);
+  sequence_targets_.back() = target;
+}
+
 BatchShape Batch::shape() const {
   return BatchShape::holding({.sequences = std::ssize(offsets_) - 1,
                               .rows = token_count(),
@@ -108,7 +118,7 @@ void Batch::pack(const Tensor& buffer) const {
   fill(inputs.all.seeds, seeds_, 0);
   fill(inputs.lookups[0].ids, words_, -1);
   fill(inputs.lookups[1].ids, positions_, -1);
-  fill(inputs.lookups[2].ids, std::vector<int32_t>(words_.size()), -1);
+  fill(inputs.lookups[2].ids, types_, -1);
   for (const Ids& lookup : inputs.lookups) fill_order(lookup);
 
   std::vector<int32_t> selected_seeds;
@@ -118,6 +128,7 @@ void Batch::pack(const Tensor& buffer) const {
   fill(inputs.selected.seeds, selected_seeds, 0);
   fill(inputs.selected_indices, selected_, -1);
   fill(inputs.targets, targets_, -1);
+  fill(inputs.sequence_targets, sequence_targets_, -1);
 }
 
 Inputs Batch::upload(Stream& stream) const {

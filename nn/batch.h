@@ -46,6 +46,7 @@ struct Inputs {
   Rows selected;               // the rows whose outputs are needed
   Tensor selected_indices;     // their places among all rows
   Tensor targets;              // their classes, or -1; `target_width` for each
+  Tensor sequence_targets;     // a class for each sequence, or -1
 };
 
 /// Sequences gathered on the host, one after another and without padding.
@@ -61,6 +62,8 @@ class Batch {
   void select(int position, int32_t target = -1) { select(position, {&target, 1}); }
   /// With as many targets as every other row has. It counts as a target unless the first is -1.
   void select(int position, std::span<const int32_t> targets);
+  /// Makes the last sequence a pair of segments with a class: from `second_start` on, its token type is 1.
+  void make_pair(int second_start, int32_t target);
 
   int64_t token_count() const { return std::ssize(words_); }
   int64_t target_count() const { return target_count_; }
@@ -75,6 +78,8 @@ class Batch {
   int64_t target_count_ = 0;
   std::vector<int32_t> words_;
   std::vector<int32_t> positions_;
+  std::vector<int32_t> types_;
+  std::vector<int32_t> sequence_targets_;
   std::vector<int32_t> seeds_;
   std::vector<int32_t> offsets_{0};
   std::vector<int32_t> selected_;

@@ -12,7 +12,7 @@ namespace kronika::nn {
 namespace {
 
 constexpr std::array<Family, 4> kFamilies{
-    {{"roberta", "Roberta"}, {"xlm-roberta", "XLMRoberta"}, {"camembert", "Camembert"}, {"bert", "Bert", true}}};
+    {{"roberta", "Roberta"}, {"xlm-roberta", "XLMRoberta"}, {"camembert", "Camembert"}, kBert}};
 
 /// Calls `visit(key, value, least, most)` for each number.
 template <class AnyConfig, class Visit>
@@ -49,8 +49,8 @@ Json to_json(const Config& config) {
   return json;
 }
 
-Config from_json(const Json& json) {
-  const auto type = json.value("model_type", "roberta");
+Config from_json(const Json& json, std::string_view model_type) {
+  const auto type = json.value("model_type", std::string(model_type));
   const auto* family = std::ranges::find(kFamilies, type, &Family::model_type);
   require<UsageError>(family != kFamilies.end(),
                       "model_type \"{}\" is not supported; roberta, xlm-roberta, camembert and bert are", type);
@@ -85,9 +85,9 @@ Config Config::roberta(int layers, int hidden_size) {
           .layer_norm_epsilon = 1e-5};
 }
 
-Config Config::read(const Path& file) {
+Config Config::read(const Path& file, std::string_view model_type) {
   try {
-    return read_json(file, from_json);
+    return read_json(file, [model_type](const Json& json) { return from_json(json, model_type); });
   } catch (const UsageError& failure) {
     throw UsageError("{}: {}", file.string(), failure.what());
   }

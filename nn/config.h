@@ -29,6 +29,8 @@ struct Family {
   bool is_bert = false;           // else RoBERTa's weight names and positions
 };
 
+constexpr Family kBert{"bert", "Bert", true};
+
 /// An encoder's architecture, as in a Hugging Face config.json, whose defaults these are.
 struct Config {
   Family family{"roberta", "Roberta"};
@@ -50,7 +52,8 @@ struct Config {
 
   /// A RoBERTa with heads 64 wide and a feed-forward size of 4 x hidden. The vocabulary and positions are left to set.
   static Config roberta(int layers, int hidden_size);
-  static Config read(const Path& file);
+  /// `model_type` serves where the file has none.
+  static Config read(const Path& file, std::string_view model_type = "roberta");
   /// `head` completes the class name, as "ForMaskedLM" does.
   void write(const Path& file, std::string_view head) const;
   /// The values by their keys in config.json.

@@ -1,10 +1,11 @@
 #include "nn/masked_lm.h"
 
+#include "base/error.h"
 #include "kernels/matmul.h"
 
 namespace kronika::nn {
 
-MaskedLm::MaskedLm(const Config& config)
+MaskedLm::MaskedLm(const Config& config, bool with_next_sentence)
     : config_(config),
       encoder_(parameters_, config_),
       transform_(parameters_, {config.family.is_bert ? "cls.predictions.transform.dense" : "lm_head.dense"},
@@ -14,19 +15,24 @@ MaskedLm::MaskedLm(const Config& config)
       bias_(parameters_.declare({.names = {config.family.is_bert ? "cls.predictions.bias" : "lm_head.bias"},
                                  .shape = {config.vocab_size},
                                  .role = Role::bias,
-                                 .row_multiple = kVocabularyMultiple})) {}
-
-Variable MaskedLm::transformed(Pass& pass, const Inputs& inputs) const {
-  return norm_(gelu(transform_(encoder_.forward(pass, inputs))));
+                                 .row_multiple = kVocabularyMultiple})) {
+  if (!with_next_sentence) return;
+  require<UsageError>(config.family.is_bert && config.token_types >= 2,
+                      "next-sentence prediction needs a BERT with two token types, as from --architecture bert");
+  next_sentence_.emplace(parameters_, config_);
 }
 
-Tensor MaskedLm::losses(Pass& pass, const Inputs& inputs) const {
-  return linear_cross_entropy(transformed(pass, inputs), encoder_.word_embeddings(), bias_, config_.vocab_size,
-                              inputs.targets);
+Variable MaskedLm::transformed(const Variable& states) const { return norm_(gelu(transform_(states))); }
+
+std::pair<Tensor, Tensor> MaskedLm::all_losses(Pass& pass, const Inputs& inputs, float next_sentence_weight) const {
+  const Variable states = encoder_.forward(pass, inputs);
+  return {
+      linear_cross_entropy(transformed(states), encoder_.word_embeddings(), bias_, config_.vocab_size, inputs.targets),
+      next_sentence_ ? next_sentence_->losses(states, inputs, next_sentence_weight) : Tensor()};
 }
 
 Tensor MaskedLm::logits(Pass& pass, const Inputs& inputs) const {
-  const Tensor x = transformed(pass, inputs).value;
+  const Tensor x = transformed(encoder_.forward(pass, inputs)).value;
   Tensor result = pass.allocate(DType::fp32, {x.rows(), bias_.master.rows()});
   pass.run(kernels::Matmul{
       .a = x, .b = encoder_.word_embeddings().working, .transpose_b = true, .bias = bias_.master, .c = result});

@@ -1,29 +1,34 @@
 #pragma once
 
+#include <optional>
+
 #include "nn/encoder.h"
+#include "nn/next_sentence.h"
 
 namespace kronika::nn {
 
-/// An encoder with the masked-LM head, whose decoder is the word embeddings.
+/// An encoder with the masked-LM head, whose decoder is the word embeddings, and perhaps with BERT's second head.
 class MaskedLm {
  public:
-  static constexpr std::string_view kClassSuffix = "ForMaskedLM";
-
-  explicit MaskedLm(const Config& config);
+  explicit MaskedLm(const Config& config, bool with_next_sentence = false);
   MaskedLm(const MaskedLm&) = delete;
   MaskedLm& operator=(const MaskedLm&) = delete;
 
   const Config& config() const { return config_; }
+  bool has_next_sentence() const { return next_sentence_.has_value(); }
+  std::string_view class_suffix() const { return next_sentence_ ? "ForPreTraining" : "ForMaskedLM"; }
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
 
   /// fp32 [selected rows]. In training, `pass.backward()` then adds the gradient of their sum to the parameters'.
-  Tensor losses(Pass& pass, const Inputs& inputs) const;
+  Tensor losses(Pass& pass, const Inputs& inputs) const { return all_losses(pass, inputs, 1).first; }
+  /// Those, and the next-sentence losses of the sequences, whose gradient counts `next_sentence_weight` times.
+  std::pair<Tensor, Tensor> all_losses(Pass& pass, const Inputs& inputs, float next_sentence_weight) const;
   /// fp32 [selected rows, padded vocabulary], for inference.
   Tensor logits(Pass& pass, const Inputs& inputs) const;
 
  private:
-  Variable transformed(Pass& pass, const Inputs& inputs) const;
+  Variable transformed(const Variable& states) const;
 
   Config config_;
   Parameters parameters_;
@@ -31,6 +36,7 @@ class MaskedLm {
   Linear transform_;
   LayerNorm norm_;
   const Parameter& bias_;
+  std::optional<NextSentenceHead> next_sentence_;
 };
 
 }  // namespace kronika::nn

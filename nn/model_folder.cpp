@@ -1,23 +1,45 @@
 #include "nn/model_folder.h"
 
 #include "base/checksum.h"
-#include "base/error.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "tensor/safetensors.h"
 #include "tensor/values.h"
+#include "tensor/weight_files.h"
 
 namespace kronika::nn {
 namespace {
 
 constexpr const char* kConfigFile = "config.json";
-constexpr const char* kWeightsFile = "model.safetensors";
 
 /// Older files call a norm's parameters gamma and beta, and a bare encoder's have no prefix.
 std::string current_name(std::string name, const Config& config) {
   if (name.ends_with(".gamma")) name.replace(name.rfind('.'), std::string::npos, ".weight");
   if (name.ends_with(".beta")) name.replace(name.rfind('.'), std::string::npos, ".bias");
-  const bool bare = name.starts_with("embeddings.") || name.starts_with("encoder.");
+  const bool bare = name.starts_with("embeddings.") || name.starts_with("encoder.") || name.starts_with("pooler.");
   return bare ? config.weight_prefix() + name : name;
+}
+
+/// Of two weights that are tied, a file may hold either.
+void add_tied_weights(std::map<std::string, Tensor>& stored, const Config& config) {
+  const std::string head = config.family.is_bert ? "cls.predictions." : "lm_head.";
+  for (const auto& [name, twin] :
+       {std::pair(config.weight_prefix() + "embeddings.word_embeddings.weight", "decoder.weight"),
+        std::pair(head + "bias", "decoder.bias")}) {
+    if (const auto found = stored.find(head + twin); found != stored.end()) stored.emplace(name, found->second);
+  }
+}
+
+bool is_of_encoder(const std::string& name, const Config& config) {
+  return name.starts_with(config.weight_prefix()) && !name.starts_with(config.weight_prefix() + "pooler.");
+}
+
+/// For a config.json from before Transformers wrote the type down.
+std::string infer_model_type(const Path& folder) {
+  for (const auto& [name, tensor] : read_weight_file(find_weight_file(folder)).tensors) {
+    if (name.starts_with("bert.") || name.starts_with("roberta.")) return name.substr(0, name.find('.'));
+  }
+  return std::filesystem::exists(folder / "vocab.txt") ? "bert" : "roberta";
 }
 
 }  // namespace
@@ -26,7 +48,8 @@ Config read_model_config(const Path& folder) {
   require(std::filesystem::is_directory(folder), "{}: no such model folder", folder.string());
   require(std::filesystem::exists(folder / kConfigFile) || !std::filesystem::exists(folder / "model"),
           "{}: this is a run folder; its model is {}", folder.string(), (folder / "model").string());
-  return Config::read(folder / kConfigFile);
+  const bool has_type = read_json(folder / kConfigFile, [](const Json& json) { return json.contains("model_type"); });
+  return has_type ? Config::read(folder / kConfigFile) : Config::read(folder / kConfigFile, infer_model_type(folder));
 }
 
 void check_vocabulary(const Path& folder, const Config& config, int token_count) {
@@ -36,14 +59,19 @@ void check_vocabulary(const Path& folder, const Config& config, int token_count)
 
 Tensor read_weights(const Path& folder, const Config& config, const Parameters& parameters,
                     std::optional<Random> new_head) {
-  const std::string file = folder / kWeightsFile;
+  const std::string file = find_weight_file(folder);
+  const TensorFile content = read_weight_file(file);
   std::map<std::string, Tensor> stored;
-  for (auto& [name, tensor] : read_safetensors(file).tensors) stored[current_name(name, config)] = std::move(tensor);
+  for (const auto& [name, tensor] : content.tensors) stored[current_name(name, config)] = tensor;
+  add_tied_weights(stored, config);
 
   Tensor values = parameters.first_values(
       new_head.value_or(Random(0)), static_cast<float>(config.initial_deviation), [&](const std::string& name) {
         if (stored.contains(name)) return false;
-        require(new_head && !name.starts_with(config.weight_prefix()), "{}: the weight {} is missing", file, name);
+        if (const auto skipped = content.skipped.find(name); skipped != content.skipped.end()) {
+          throw Error("{}: {} has the type {}; quantised weights are not supported", file, name, skipped->second);
+        }
+        require(new_head && !is_of_encoder(name, config), "{}: the weight {} is missing", file, name);
         log_info("{} has no {}, which starts afresh", file, name);
         return true;
       });
@@ -59,7 +87,9 @@ Tensor read_weights(const Path& folder, const Config& config, const Parameters& 
 }
 
 std::string weights_fingerprint(const Path& folder) {
-  return Checksum().add(MappedFile(folder / kWeightsFile).bytes()).hex();
+  Checksum checksum;
+  for (const Path& shard : list_shards(find_weight_file(folder))) checksum.add(MappedFile(shard).bytes());
+  return checksum.hex();
 }
 
 void write_model(const Path& folder, const Config& config, std::string_view class_suffix,
@@ -67,7 +97,7 @@ void write_model(const Path& folder, const Config& config, std::string_view clas
   for (const auto& [name, tensor] : weights)
     require(all_finite(tensor), "{} is not finite, so no model is saved", name);
   config.write(folder / kConfigFile, class_suffix);
-  File file = File::create(folder / kWeightsFile);
+  File file = File::create(folder / kWeightFiles.front());
   write_safetensors({.tensors = std::move(weights), .metadata = {{"format", "pt"}}}, file);
   file.sync();
 }

@@ -42,8 +42,11 @@ for launcher in "${launchers[@]}"; do install_binary "$launcher" bin; done
 install_binary "$build/lib/libkronika_mpi.so" lib
 
 # NVIDIA's libraries are loaded on demand, so ldd does not list them; glibc is outside the environment.
-mapfile -t libraries < <(env -u LD_LIBRARY_PATH ldd "${programs[@]/#/$build/bin/}" "${launchers[@]}" "$build"/lib/*.so |
+# libcurl is loaded on demand too, but belongs in the package.
+plugins=("$build"/lib/*.so "$prefix/lib/libcurl.so.4")
+mapfile -t libraries < <(env -u LD_LIBRARY_PATH ldd "${programs[@]/#/$build/bin/}" "${launchers[@]}" "${plugins[@]}" |
   awk -v prefix="$prefix/" 'index($3, prefix) == 1 { print $1 }' | sort -u)
+libraries+=(libcurl.so.4)
 for library in "${libraries[@]}"; do install_binary "$prefix/lib/$library" lib; done
 
 {

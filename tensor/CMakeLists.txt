@@ -1,4 +1,5 @@
-kronika_library(tensor EXCLUDE "/cuda_[^/]*$" PUBLIC kronika_base)
+find_package(LibArchive REQUIRED)
+kronika_library(tensor EXCLUDE "/cuda_[^/]*$" PUBLIC kronika_base PRIVATE LibArchive::LibArchive)
 if(KRONIKA_CUDA)
   target_sources(kronika_tensor PRIVATE cuda_stream.cpp)
   target_link_libraries(kronika_tensor PRIVATE kronika_cuda_headers)

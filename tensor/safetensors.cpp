@@ -13,33 +13,34 @@ constexpr std::array<std::string_view, 6> kTypeNames{"F32", "BF16", "F16", "F64"
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
 
-Tensor view_entry(const Json& entry, const std::shared_ptr<MappedFile>& file, std::span<const std::byte> data) {
+void add_entry(const std::string& name, const Json& entry, const FileBytes& file, std::span<const std::byte> data,
+               TensorFile& content) {
   const auto type = entry.at("dtype").get<std::string>();
   const auto* known = std::ranges::find(kTypeNames, type);
-  require(known != kTypeNames.end(), "the type {} is not supported", type);
-  const auto dtype = static_cast<DType>(known - kTypeNames.begin());
-
   const auto sizes = entry.at("shape").get<std::vector<int64_t>>();
   const auto [begin, end] = entry.at("data_offsets").get<std::array<uint64_t, 2>>();
   require(begin <= end && end <= data.size(), "the file is cut short");
-  auto bytes = static_cast<double>(size_of(dtype));  // cannot overflow, and is exact wherever it matters
-  for (const int64_t size : sizes) bytes *= size >= 0 && size <= INT32_MAX ? static_cast<double>(size) : NAN;
-  require(bytes == static_cast<double>(end - begin), "its shape and its size disagree");
-  return {std::shared_ptr<void>(file, const_cast<std::byte*>(data.data() + begin)), dtype, Shape(sizes), Device::cpu};
+  if (known == kTypeNames.end() || sizes.size() > Shape::kMaxRank) {
+    content.skipped[name] = type;
+    return;
+  }
+  const auto dtype = static_cast<DType>(known - kTypeNames.begin());
+  require(claimed_count(sizes) * static_cast<double>(size_of(dtype)) == static_cast<double>(end - begin),
+          "its shape and its size disagree");
+  content.tensors[name] = file.view(data.data() + begin, dtype, Shape(sizes));
 }
 
 }  // namespace
 
-TensorFile read_safetensors(const Path& path) {
-  const auto file = std::make_shared<MappedFile>(path);
-  const std::span<const std::byte> bytes = file->bytes();
+TensorFile parse_safetensors(const FileBytes& file) {
+  const std::span<const std::byte> bytes = file.bytes;
   uint64_t header_bytes = 0;
-  require(bytes.size() >= sizeof header_bytes, "{}: the file is cut short", path.string());
+  require(bytes.size() >= sizeof header_bytes, "{}: the file is cut short", file.name);
   std::memcpy(&header_bytes, bytes.data(), sizeof header_bytes);
   const auto rest = bytes.subspan(sizeof header_bytes);
   require(header_bytes <= std::min<uint64_t>(rest.size(), kMaxHeaderBytes),
-          "{}: the file is cut short or is not in the safetensors format", path.string());
-  const Json header = parse_json({reinterpret_cast<const char*>(rest.data()), header_bytes}, path);
+          "{}: the file is cut short or is not in the safetensors format", file.name);
+  const Json header = parse_json({reinterpret_cast<const char*>(rest.data()), header_bytes}, file.name);
 
   TensorFile content;
   for (const auto& [name, entry] : header.items()) {
@@ -47,10 +48,10 @@ TensorFile read_safetensors(const Path& path) {
       if (name == kMetadataKey) {
         entry.get_to(content.metadata);
       } else {
-        content.tensors[name] = view_entry(entry, file, rest.subspan(header_bytes));
+        add_entry(name, entry, file, rest.subspan(header_bytes), content);
       }
     } catch (const std::exception& failure) {
-      throw Error("{}: {}: {}", path.string(), name, failure.what());
+      throw Error("{}: {}: {}", file.name, name, failure.what());
     }
   }
   return content;

@@ -33,14 +33,12 @@ class SyntheticTokens final : public TokenSource {
   int length() const override { return length_; }
   std::span<const int64_t> token_counts() const override { return counts_; }
   std::string fingerprint() const override { return "synthetic"; }
-  data::Masker masker(double rate) const override {
+  data::Masker masker(const Objective& objective) const override {
     std::vector<int32_t> ordinary(counts_.size() - kFirstOrdinary);
     std::iota(ordinary.begin(), ordinary.end(), kFirstOrdinary);
-    return {std::move(ordinary), kMask, rate};
+    return {std::move(ordinary), kMask, objective.mask_rate};
   }
-  void save_tokenizer(const Path& /*folder*/, int /*max_length*/) const override {
-    throw Error("made-up tokens have no tokenizer");
-  }
+  const data::Tokenizer& tokenizer() const override { throw Error("made-up tokens have no tokenizer"); }
 
  private:
   std::vector<int64_t> counts_;
@@ -87,7 +85,7 @@ Outcome benchmark_pretraining(const BenchmarkSettings& settings,
                          recipe.batch_size};
     std::vector<std::optional<int64_t>> sizes{settings.micro_batch_size};
     for (size_t tried = 0; tried < sizes.size(); ++tried) {
-      MaskedLmTask task(config, std::make_unique<SyntheticTokens>(settings.vocab_size, settings.length), kMaskRate);
+      MaskedLmTask task(config, std::make_unique<SyntheticTokens>(settings.vocab_size, settings.length), Objective());
       Stepper stepper(task, recipe, ranks, sizes[tried]);
       const auto rate = measure_tokens_per_second(task, stepper, ranks, settings.warmup_steps, settings.steps);
       if (!rate) return Outcome::stopped;

@@ -5,27 +5,36 @@
 #include <cmath>
 #include <numeric>
 
+#include "data/tokenizer/tokenizer.h"
 #include "nn/model_folder.h"
+#include "train/stepper.h"
 
 namespace kronika::train {
 namespace {
 
-enum class Use { masks, dropout };
+enum class Use { masks, dropout, other_sample, pair };
 
 }  // namespace
 
-MaskedLmTask::MaskedLmTask(const nn::Config& config, std::unique_ptr<TokenSource> source, double mask_rate,
+MaskedLmTask::MaskedLmTask(const nn::Config& config, std::unique_ptr<TokenSource> source, const Objective& objective,
                            std::optional<Path> start)
-    : model_(config),
+    : model_(config, objective.next_sentence),
       source_(std::move(source)),
-      mask_rate_(mask_rate),
-      masker_(source_->masker(mask_rate)),
-      start_(std::move(start)),
-      frequency_loss_(frequency_loss()) {}
+      objective_(objective),
+      masker_(source_->masker(objective)),
+      start_(std::move(start)) {
+  if (objective.next_sentence) {
+    require(source_->size(Split::train) > 1, "next-sentence prediction needs at least two training samples");
+    pairs_.emplace(source_->tokenizer(), source_->length());
+  }
+  frequency_loss_ = frequency_loss();
+}
 
 Identity MaskedLmTask::identity() const {
   return {{"data", source_->fingerprint()},
-          {"mask_rate", fmt::to_string(mask_rate_)},
+          {"mask_rate", fmt::to_string(objective_.mask_rate)},
+          {"whole_word_masking", fmt::to_string(objective_.whole_word_masking)},
+          {"next_sentence", fmt::to_string(objective_.next_sentence)},
           {"from", start_ ? nn::weights_fingerprint(*start_) : "none"}};
 }
 
@@ -39,22 +48,31 @@ int64_t MaskedLmTask::sample_count(Split split) const {
   return split == Split::validation && !frequency_loss_ ? 0 : source_->size(split);
 }
 
-std::vector<data::MaskedToken> MaskedLmTask::read_masked(Split split, int64_t index, Random random,
-                                                         std::vector<int32_t>& ids) const {
+data::SegmentPair MaskedLmTask::read(Split split, int64_t index, Random random) const {
+  std::vector<int32_t> ids;
   source_->read(split, index, ids);
-  return masker_.apply(ids, random.at(Use::masks));
+  if (!pairs_) return {.ids = std::move(ids)};
+  const Split pool = source_->size(split) > 1 ? split : Split::train;
+  const int64_t size = source_->size(pool);
+  std::vector<int32_t> other;
+  source_->read(pool, (index + 1 + static_cast<int64_t>(random.at(Use::other_sample).below(size - 1))) % size, other);
+  return pairs_->make(ids, other, random.at(Use::pair));
 }
 
 void MaskedLmTask::add_sample(Split split, int64_t index, Random random, nn::Batch& batch) const {
-  std::vector<int32_t> ids;
-  const auto targets = read_masked(split, index, random, ids);
-  batch.add(ids, random.at(Use::dropout));
+  data::SegmentPair sample = read(split, index, random);
+  const auto targets = masker_.apply(sample.ids, random.at(Use::masks));
+  batch.add(sample.ids, random.at(Use::dropout));
+  if (pairs_) {
+    batch.make_pair(sample.second_start, sample.is_random ? 1 : 0);
+    batch.select(0);
+  }
   for (const auto& [position, original] : targets) batch.select(position, original);
 }
 
 nn::BatchShape MaskedLmTask::largest_shape(int64_t samples) const {
   const int length = source_->length();
-  const int targets = masker_.max_targets(length);
+  const int targets = masker_.max_targets(length) + (pairs_ ? 1 : 0);
   return nn::BatchShape::holding({samples, samples * length, samples * targets, length, targets});
 }
 
@@ -64,9 +82,10 @@ std::optional<double> MaskedLmTask::frequency_loss() const {
   const auto total = static_cast<double>(std::accumulate(counts.begin(), counts.end(), std::ssize(counts)));
   double sum = 0;
   double targets = 0;
-  std::vector<int32_t> ids;
   for (int64_t index = 0; index < source_->size(Split::validation); ++index) {
-    for (const auto& target : read_masked(Split::validation, index, validation_random(index), ids)) {
+    const Random random = validation_random(index);
+    std::vector<int32_t> ids = read(Split::validation, index, random).ids;
+    for (const auto& target : masker_.apply(ids, random.at(Use::masks))) {
       sum -= std::log(static_cast<double>(counts[target.original] + 1) / total);
       ++targets;
     }
@@ -74,13 +93,18 @@ std::optional<double> MaskedLmTask::frequency_loss() const {
   return targets > 0 ? std::optional(sum / targets) : std::nullopt;
 }
 
-Figures MaskedLmTask::describe_validation(double loss) const {
-  return {{"validation_perplexity", std::exp(loss)}, {"validation_loss_by_frequency", frequency_loss_.value_or(NAN)}};
+std::optional<Evaluation> MaskedLmTask::evaluate(Stepper& stepper, Ranks& ranks, const StepHooks& hooks) {
+  std::optional<Evaluation> evaluation = Task::evaluate(stepper, ranks, hooks);
+  if (!evaluation) return evaluation;
+  evaluation->figures["validation_perplexity"] = std::exp(evaluation->loss - stepper.sample_loss());
+  evaluation->figures["validation_loss_by_frequency"] = frequency_loss_.value_or(NAN);
+  if (pairs_) evaluation->figures["validation_next_sentence_loss"] = stepper.sample_loss();
+  return evaluation;
 }
 
 void MaskedLmTask::write_model(const Path& folder, std::map<std::string, Tensor> weights) const {
-  nn::write_model(folder, config(), nn::MaskedLm::kClassSuffix, std::move(weights));
-  source_->save_tokenizer(folder, config().max_length());
+  nn::write_model(folder, config(), model_.class_suffix(), std::move(weights));
+  source_->tokenizer().save(folder, config().max_length());
 }
 
 }  // namespace kronika::train

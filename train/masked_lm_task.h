@@ -3,12 +3,20 @@
 #include <optional>
 
 #include "data/corpus/masking.h"
+#include "data/corpus/pairing.h"
 #include "nn/masked_lm.h"
 #include "train/task.h"
 
 namespace kronika::train {
 
 constexpr double kMaskRate = 0.15;
+
+/// What pretraining asks the model to predict.
+struct Objective {
+  double mask_rate = kMaskRate;
+  bool whole_word_masking = false;
+  bool next_sentence = false;
+};
 
 /// Where the masked-LM task gets its text: a token store, or made-up tokens for a benchmark.
 class TokenSource {
@@ -22,14 +30,14 @@ class TokenSource {
   /// How often each id occurs in training.
   virtual std::span<const int64_t> token_counts() const = 0;
   virtual std::string fingerprint() const = 0;
-  virtual data::Masker masker(double rate) const = 0;
-  virtual void save_tokenizer(const Path& folder, int max_length) const = 0;
+  virtual data::Masker masker(const Objective& objective) const = 0;
+  virtual const data::Tokenizer& tokenizer() const = 0;
 };
 
 class MaskedLmTask : public Task {
  public:
   /// `start` is a model folder to take the first weights from.
-  MaskedLmTask(const nn::Config& config, std::unique_ptr<TokenSource> source, double mask_rate,
+  MaskedLmTask(const nn::Config& config, std::unique_ptr<TokenSource> source, const Objective& objective,
                std::optional<Path> start = std::nullopt);
 
   const nn::Config& config() const override { return model_.config(); }
@@ -37,24 +45,29 @@ class MaskedLmTask : public Task {
   Identity identity() const override;
   Tensor first_weights(Random random) const override;
   bool starts_trained() const override { return start_.has_value(); }
+  Policy policy() const override { return {.has_sample_losses = objective_.next_sentence}; }
   int64_t sample_count(Split split) const override;
   void add_sample(Split split, int64_t index, Random random, nn::Batch& batch) const override;
   nn::BatchShape largest_shape(int64_t samples) const override;
   Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override { return model_.losses(pass, inputs); }
-  Figures describe_validation(double loss) const override;
+  std::pair<Tensor, Tensor> all_losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const override {
+    return model_.all_losses(pass, inputs, sample_weight);
+  }
+  std::optional<Evaluation> evaluate(Stepper& stepper, Ranks& ranks, const StepHooks& hooks) override;
   void write_model(const Path& folder, std::map<std::string, Tensor> weights) const override;
 
   const TokenSource& source() const { return *source_; }
 
  private:
-  std::vector<data::MaskedToken> read_masked(Split split, int64_t index, Random random,
-                                             std::vector<int32_t>& ids) const;
+  /// Without next-sentence prediction, only its `ids` count.
+  data::SegmentPair read(Split split, int64_t index, Random random) const;
   std::optional<double> frequency_loss() const;
 
   nn::MaskedLm model_;
   std::unique_ptr<TokenSource> source_;
-  double mask_rate_;
+  Objective objective_;
   data::Masker masker_;
+  std::optional<data::PairMaker> pairs_;
   std::optional<Path> start_;
   std::optional<double> frequency_loss_;  // nothing if validation has no target
 };

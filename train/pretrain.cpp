@@ -23,12 +23,11 @@ class StoredTokens final : public TokenSource {
   int length() const override { return store_.length(); }
   std::span<const int64_t> token_counts() const override { return store_.token_counts(); }
   std::string fingerprint() const override { return store_.fingerprint(); }
-  data::Masker masker(double rate) const override {
-    return {store_.tokenizer().ordinary_ids(), store_.tokenizer().special().mask, rate};
+  data::Masker masker(const Objective& objective) const override {
+    return {tokenizer().ordinary_ids(), tokenizer().special().mask, objective.mask_rate,
+            objective.whole_word_masking ? tokenizer().continues_word() : std::vector<bool>()};
   }
-  void save_tokenizer(const Path& folder, int max_length) const override {
-    store_.tokenizer().save(folder, max_length);
-  }
+  const data::Tokenizer& tokenizer() const override { return store_.tokenizer(); }
 
  private:
   const data::Samples& samples(Split split) const {
@@ -41,7 +40,9 @@ class StoredTokens final : public TokenSource {
 nn::Config choose_config(const PretrainSettings& settings, const data::TokenStore& store) {
   const data::Tokenizer& tokenizer = store.tokenizer();
   if (!settings.from) {
-    nn::Config config = settings.model.resolve(tokenizer.size(), tokenizer.special().padding, store.length());
+    ModelSettings model = settings.model;
+    if (!model.architecture && !model.model_config && tokenizer.is_wordpiece()) model.architecture = Architecture::bert;
+    nn::Config config = model.resolve(tokenizer.size(), tokenizer.special().padding, store.length());
     config.begin_id = tokenizer.special().begin;
     config.end_id = tokenizer.special().end;
     return config;
@@ -61,8 +62,12 @@ nn::Config choose_config(const PretrainSettings& settings, const data::TokenStor
 void PretrainSettings::declare(Options& options) {
   options.add("data", data, "A folder from `kronika prepare`").required();
   model.declare(options);
-  options.add("from", from, "Go on from this model folder (by default at rate 3e-5, batch 128, decay 0.01)");
-  options.add("mask_rate", mask_rate, "The share of tokens to predict", {.low = 0, .high = 1, .excludes_low = true});
+  options.add("from", from,
+              "Go on from this model folder or hub name (by default at rate 3e-5, batch 128, decay 0.01)");
+  options.add("mask_rate", objective.mask_rate, "The share of tokens to predict",
+              {.low = 0, .high = 1, .excludes_low = true});
+  options.add("whole_word_masking", objective.whole_word_masking, "Predict all tokens of a word, or none");
+  options.add("next_sentence", objective.next_sentence, "Also predict whether two segments follow each other (BERT)");
   training.declare(options);
   options.add("data_hash", data_hash, "Refuse data with another hash than this, which config.yaml records");
   options.add("kronika_version", kronika_version, "Recorded in config.yaml; it has no effect");
@@ -86,7 +91,7 @@ std::unique_ptr<MaskedLmTask> make_pretraining_task(const PretrainSettings& sett
           "{0} has samples of {1} tokens, but the model's {2} positions allow {3}; prepare it with --length {3}",
           settings.data.string(), store.length(), config.position_count, config.max_length());
   store.verify();
-  return std::make_unique<MaskedLmTask>(config, std::make_unique<StoredTokens>(store), settings.mask_rate,
+  return std::make_unique<MaskedLmTask>(config, std::make_unique<StoredTokens>(store), settings.objective,
                                         settings.from);
 }
 

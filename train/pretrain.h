@@ -11,7 +11,7 @@ struct PretrainSettings {
   Path data;
   ModelSettings model;
   std::optional<Path> from;
-  double mask_rate = kMaskRate;
+  Objective objective;
   TrainSettings training;
   // Recorded in config.yaml, which can be given back as a configuration:
   std::string data_hash;

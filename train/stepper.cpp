@@ -42,9 +42,12 @@ Feeder::Source Stepper::source(Split split, int64_t first, int64_t end, std::fun
 void Stepper::run_micro_batch(const nn::BatchShape& shape, nn::Mode mode) {
   const auto work = [this, shape, mode] {
     nn::Pass pass(ranks_.context(), arena_, ranks_.hardware().precision, mode);
-    pass.run(kernels::Sum{.values = task_.losses(pass, nn::Inputs(inputs_, shape)), .total = total(kLoss)});
+    const auto [of_targets, of_samples] = task_.all_losses(pass, nn::Inputs(inputs_, shape), sample_weight_);
+    pass.run(kernels::Sum{.values = of_targets, .total = total(kLoss)});
+    if (has_sample_losses_) pass.run(kernels::Sum{.values = of_samples, .total = total(kSampleLoss)});
     pass.backward();
   };
+  if (has_sample_losses_ && mode != nn::Mode::inference) return work();  // a graph would keep an old weight
   // A shape's first run makes the plans of its products, and its second is recorded.
   constexpr size_t kMaxGraphs = 512;
   const auto known = graphs_.find({shape, mode});
@@ -74,7 +77,27 @@ std::optional<StepResult> Stepper::accumulate(Feeder& feeder, Places all, nn::Mo
   std::array counts{tokens, targets};
   if (!ranks_.agree(counts, hooks.on_stop)) return std::nullopt;
   ranks_.sum(total(kLoss));
+  if (has_sample_losses_) ranks_.sum(total(kSampleLoss));
   return StepResult{.tokens = static_cast<int64_t>(counts[0]), .targets = static_cast<int64_t>(counts[1])};
+}
+
+/// The update divides the gradient by the count of targets, so that count must be known before the first backward pass.
+bool Stepper::weigh_samples(Places all, const StepHooks& hooks) {
+  double targets = 0;
+  nn::Batch sample(0);
+  const Places share = own_share(all);
+  for (int64_t place = share.first; place < share.end; ++place, sample.clear()) {
+    sampler_.add(Split::train, {place, place + 1}, sample);
+    targets += static_cast<double>(sample.target_count());
+  }
+  if (!ranks_.agree({&targets, 1}, hooks.on_stop)) return false;
+  sample_weight_ = static_cast<float>(targets / static_cast<double>(all.count()));
+  return true;
+}
+
+double Stepper::mean_loss(std::span<const double> totals, int64_t targets, Places all) {
+  sample_loss_ = totals[kSampleLoss] / static_cast<double>(all.count());
+  return totals[kLoss] / static_cast<double>(targets) + sample_loss_;
 }
 
 std::span<const double> Stepper::read_totals() {
@@ -89,6 +112,7 @@ std::optional<StepResult> Stepper::train(int64_t step, const optim::Update& upda
         source(Split::train, step, sampler_.total_steps(), [this](int64_t at) { return sampler_.batch(at); }));
   }
   fed_step_ = step + 1;
+  if (has_sample_losses_ && !weigh_samples(sampler_.batch(step), hooks)) return std::nullopt;
   std::optional<StepResult> result = accumulate(train_feeder_, sampler_.batch(step),
                                                 update.frozen() ? nn::Mode::head_training : nn::Mode::training, hooks);
   if (!result) return result;
@@ -102,7 +126,7 @@ std::optional<StepResult> Stepper::train(int64_t step, const optim::Update& upda
 
   const auto totals = read_totals();
   if (result->targets > 0) {
-    result->loss = totals[kLoss] / targets;
+    result->loss = mean_loss(totals, result->targets, sampler_.batch(step));
     result->gradient_norm = std::sqrt(totals[kSquaredNorm]) / targets;
   }
   return result;
@@ -113,7 +137,7 @@ std::optional<double> Stepper::evaluate(const StepHooks& hooks) {
   validation_feeder_.start(source(Split::validation, 0, 1, [all](int64_t) { return all; }));
   const auto result = accumulate(validation_feeder_, all, nn::Mode::inference, hooks);
   if (!result) return std::nullopt;
-  return read_totals()[kLoss] / static_cast<double>(result->targets);
+  return mean_loss(read_totals(), result->targets, all);
 }
 
 }  // namespace kronika::train

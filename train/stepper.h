@@ -39,13 +39,16 @@ class Stepper {
   /// The mean validation loss, with the work shared among the ranks. Nothing if a stop was requested.
   std::optional<double> evaluate(const StepHooks& hooks = {});
 
+  /// The part of the last step's or evaluation's loss that is the mean of the samples' own losses.
+  double sample_loss() const { return sample_loss_; }
+
   /// The weights and both moments, as flat buffers on the device.
   std::array<Tensor, 3> state() const;
   const MemoryPlan& plan() const { return plan_; }
   const Sampler& sampler() const { return sampler_; }
 
  private:
-  enum Total { kLoss, kTargets, kSquaredNorm, kTotals };
+  enum Total { kLoss, kSampleLoss, kTargets, kSquaredNorm, kTotals };
 
   Places own_share(Places all) const { return all.part(ranks_.index(), ranks_.count()); }
   int64_t micro_batch_count(Places share) const;
@@ -55,7 +58,10 @@ class Stepper {
   /// holds the counts.
   std::optional<StepResult> accumulate(Feeder& feeder, Places all, nn::Mode mode, const StepHooks& hooks);
   void run_micro_batch(const nn::BatchShape& shape, nn::Mode mode);
+  /// Sets `sample_weight_` for a training batch. Returns false at a stop.
+  bool weigh_samples(Places all, const StepHooks& hooks);
   std::span<const double> read_totals();
+  double mean_loss(std::span<const double> totals, int64_t targets, Places all);
   Tensor total(Total which) const { return totals_.slice_rows(which, 1); }
 
   Task& task_;
@@ -71,6 +77,9 @@ class Stepper {
   Feeder train_feeder_;
   Feeder validation_feeder_;
   std::optional<int64_t> fed_step_;
+  bool has_sample_losses_ = task_.policy().has_sample_losses;
+  float sample_weight_ = 1;
+  double sample_loss_ = 0;
   std::map<std::pair<nn::BatchShape, nn::Mode>, std::function<void()>> graphs_;
 };
 

@@ -26,6 +26,7 @@ struct Policy {
   double head_rate_factor = 1;
   std::optional<int64_t> patience_steps;  // end when the best step lies this far back
   bool model_is_best_step = false;        // else the last
+  bool has_sample_losses = false;         // see `all_losses`
 };
 
 /// What is learnt: a model, its samples and its loss. Everything else about training is the trainer's.
@@ -53,10 +54,13 @@ class Task {
 
   /// fp32, one for each selected row, and 0 where there is no target.
   virtual Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const = 0;
+  /// Those, and a loss for each sample, whose mean is added to their mean. Its gradient counts `sample_weight` times.
+  virtual std::pair<Tensor, Tensor> all_losses(nn::Pass& pass, const nn::Inputs& inputs,
+                                               float /*sample_weight*/) const {
+    return {losses(pass, inputs), {}};
+  }
   /// On all ranks together; nothing if a stop was requested. By default, the mean loss over the validation samples.
   virtual std::optional<Evaluation> evaluate(Stepper& stepper, Ranks& ranks, const StepHooks& hooks);
-  /// What to log beside that loss.
-  virtual Figures describe_validation(double /*loss*/) const { return {}; }
   /// Into an existing folder, from host tensors by name.
   virtual void write_model(const Path& folder, std::map<std::string, Tensor> weights) const = 0;
   /// On the leading rank, once the run in `folder` has its model, also when a finished run is started again.

@@ -12,6 +12,7 @@
 #include "train/ranks/launcher.h"
 #include "train/run/checkpoint_folder.h"
 #include "train/trainer.h"
+#include "workflow/hub.h"
 #include "workflow/self_test.h"
 
 namespace kronika::workflow {
@@ -121,7 +122,7 @@ train::Outcome check_devices(train::MaskedLmTask* task, const train::TrainSettin
 
 }  // namespace
 
-bool doctor(const train::PretrainSettings& settings) {
+bool doctor(train::PretrainSettings settings) {
   // The ranks that this process starts come through here too, and leave the printing of these checks to it.
   const bool prints = !train::launched_by_kronika();
   bool healthy = true;
@@ -138,7 +139,8 @@ bool doctor(const train::PretrainSettings& settings) {
   check("machine", describe_machine);
   check("GPUs", describe_gpus);
   std::unique_ptr<train::MaskedLmTask> task;
-  if (!settings.data.empty())
+  if (settings.from) check("model", [&] { return (*settings.from = resolve_model(*settings.from)).string(); });
+  if (!settings.data.empty() && (!settings.from || fs::is_directory(*settings.from)))
     check("data", [&] { return describe_data(*(task = train::make_pretraining_task(settings))); });
   if (task && prints) {
     const std::string advice = train::advice_on_updates(settings, *task);

@@ -6,6 +6,6 @@ namespace kronika::workflow {
 
 /// Checks the machine and, if `settings` name data, the run, and prints a line for each check to standard output. A
 /// failed check does not stop the others. Returns whether none failed.
-bool doctor(const train::PretrainSettings& settings);
+bool doctor(train::PretrainSettings settings);
 
 }  // namespace kronika::workflow

@@ -26,7 +26,7 @@ class Training:
     weights: dict[str, torch.Tensor]  # after the last
 
 
-def make_model(model_type: str = "roberta", hidden: int = 128, heads: int = 2) -> torch.nn.Module:
+def make_model(model_type: str = "roberta", hidden: int = 128, heads: int = 2, next_sentence: bool = False) -> torch.nn.Module:
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
         model_type,
@@ -39,20 +39,26 @@ def make_model(model_type: str = "roberta", hidden: int = 128, heads: int = 2) -
         hidden_dropout_prob=0.0,
         attention_probs_dropout_prob=0.0,
     )
-    model: torch.nn.Module = transformers.AutoModelForMaskedLM.from_config(config)
+    kind = transformers.AutoModelForPreTraining if next_sentence else transformers.AutoModelForMaskedLM
+    model: torch.nn.Module = kind.from_config(config)
     with torch.no_grad():  # so that biases, norms and attention all matter
         for parameter in model.parameters():
             parameter += 0.05 * torch.randn_like(parameter)
     return model
 
 
-def make_batch() -> dict[str, torch.Tensor]:
+def make_batch(model: torch.nn.Module) -> dict[str, torch.Tensor]:
     generator = torch.Generator().manual_seed(1)
     shape = (len(LENGTHS), max(LENGTHS))
     present = torch.arange(shape[1]) < torch.tensor(LENGTHS)[:, None]
     ids, labels = torch.randint(5, 1003, (2, *shape), generator=generator)
     chosen = present & (torch.rand(shape, generator=generator) < 0.2)
-    return {"input_ids": ids.where(present, 1), "attention_mask": present.long(), "labels": labels.where(chosen, -100)}
+    batch = {"input_ids": ids.where(present, 1), "attention_mask": present.long(), "labels": labels.where(chosen, -100)}
+    if isinstance(model, transformers.BertForPreTraining):
+        batch["labels"][:, 0] = -100
+        batch["token_type_ids"] = (torch.arange(shape[1]) >= torch.tensor(LENGTHS)[:, None] // 2).long()
+        batch["next_sentence_label"] = torch.arange(shape[0]) % 2
+    return batch
 
 
 def train_reference(model: torch.nn.Module, steps: int, bf16: bool = False) -> Training:
@@ -67,7 +73,7 @@ def train_reference(model: torch.nn.Module, steps: int, bf16: bool = False) -> T
     gradients: dict[str, torch.Tensor] = {}
     for _ in range(steps):
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
-            loss = model(**make_batch()).loss
+            loss = model(**make_batch(model)).loss
         loss.backward()
         losses.append(loss.detach().float())
         gradients = gradients or {name: p.grad.clone() for name, p in named.items() if p.grad is not None}
@@ -78,11 +84,13 @@ def train_reference(model: torch.nn.Module, steps: int, bf16: bool = False) -> T
 
 
 def train_kronika(model: torch.nn.Module, probe: Path, steps: int, device: str, precision: str) -> Training:
-    batch = make_batch()
-    samples = [
+    batch = make_batch(model)
+    samples: list[dict[str, object]] = [
         {"ids": ids[:length].tolist(), "labels": labels[:length].clamp(min=-1).tolist()}
         for ids, labels, length in zip(batch["input_ids"], batch["labels"], LENGTHS, strict=True)
     ]
+    for index, label in enumerate(batch.get("next_sentence_label", [])):
+        samples[index] |= {"second_start": LENGTHS[index] // 2, "next_sentence_label": int(label)}
     job = {"samples": samples, "device": device, "precision": precision, "steps": steps, "micro_batch_size": 3}
     job |= {"learning_rate": LEARNING_RATE, "max_gradient_norm": MAX_NORM}
     with tempfile.TemporaryDirectory() as name:

@@ -14,6 +14,10 @@ Tensor FixedTask::first_weights(Random random) const {
 void FixedTask::add_sample(train::Split /*split*/, int64_t index, Random random, nn::Batch& batch) const {
   const FixedSample& sample = samples_[index];
   batch.add(sample.ids, random);
+  if (model_.has_next_sentence()) {
+    batch.make_pair(sample.second_start, sample.next_sentence_label);
+    batch.select(0);
+  }
   for (int position = 0; position < std::ssize(sample.labels); ++position) {
     if (sample.labels[position] >= 0) batch.select(position, sample.labels[position]);
   }
@@ -26,7 +30,7 @@ nn::BatchShape FixedTask::largest_shape(int64_t samples) const {
 }
 
 void FixedTask::write_model(const Path& folder, std::map<std::string, Tensor> weights) const {
-  nn::write_model(folder, config(), nn::MaskedLm::kClassSuffix, std::move(weights));
+  nn::write_model(folder, config(), model_.class_suffix(), std::move(weights));
 }
 
 nn::Config small_config(double dropout) {

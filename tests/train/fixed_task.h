@@ -9,23 +9,29 @@ namespace kronika::testing {
 struct FixedSample {
   std::vector<int32_t> ids;
   std::vector<int32_t> labels;  // for each position a target, or -1
+  int second_start = 0;         // of a pair of segments, whose first position has no target
+  int32_t next_sentence_label = -1;
 };
 
 /// The masked-LM task on samples whose targets are given, in both splits.
 class FixedTask : public train::Task {
  public:
   FixedTask(const nn::Config& config, std::vector<FixedSample> samples)
-      : model_(config), samples_(std::move(samples)) {}
+      : model_(config, !samples.empty() && samples[0].second_start > 0), samples_(std::move(samples)) {}
 
   const nn::Config& config() const override { return model_.config(); }
   nn::Parameters& parameters() override { return model_.parameters(); }
   train::Identity identity() const override { return {}; }
   Tensor first_weights(Random random) const override;
   bool starts_trained() const override { return false; }
+  train::Policy policy() const override { return {.has_sample_losses = model_.has_next_sentence()}; }
   int64_t sample_count(train::Split /*split*/) const override { return std::ssize(samples_); }
   void add_sample(train::Split split, int64_t index, Random random, nn::Batch& batch) const override;
   nn::BatchShape largest_shape(int64_t samples) const override;
   Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override { return model_.losses(pass, inputs); }
+  std::pair<Tensor, Tensor> all_losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const override {
+    return model_.all_losses(pass, inputs, sample_weight);
+  }
 
   void write_model(const Path& folder, std::map<std::string, Tensor> weights) const override;
 

@@ -11,7 +11,10 @@ namespace {
 
 void run(const Path& model, const Json& job, const Path& result) {
   std::vector<FixedSample> samples;
-  for (const Json& sample : job.at("samples")) samples.push_back({sample.at("ids"), sample.at("labels")});
+  for (const Json& sample : job.at("samples")) {
+    samples.push_back({sample.at("ids"), sample.at("labels"), sample.value("second_start", 0),
+                       sample.value("next_sentence_label", -1)});
+  }
   FixedTask task(nn::read_model_config(model), std::move(samples));
   const Findings findings =
       probe(task, {.hardware = {.device = job.at("device") == "cuda" ? Device::cuda : Device::cpu,

@@ -33,6 +33,14 @@ TEST_F(ModelFolder, OnlyAHeadMayBeMissingAndOnlyForTraining) {
   EXPECT_ERROR(save_and_read(Random(3)), "key.bias is missing");
 }
 
+TEST_F(ModelFolder, AQuantisedWeightIsRefusedByName) {
+  task.write_model(scratch.path(), named);
+  std::string bytes = read_file(scratch / "model.safetensors");
+  scratch.write("model.safetensors", bytes.replace(bytes.find("\"F32\""), 5, " \"I8\""));
+  EXPECT_ERROR(nn::read_weights(scratch.path(), task.config(), task.parameters(), Random(0)),
+               "lm_head.bias has the type I8");
+}
+
 TEST_F(ModelFolder, AWrongShapeIsNamed) {
   named["lm_head.bias"] = Tensor::host(DType::fp32, {100});
   EXPECT_ERROR(save_and_read(), "lm_head.bias has the shape [100], but config.json gives it [101]");
