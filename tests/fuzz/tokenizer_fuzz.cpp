@@ -1,5 +1,4 @@
 // An input is a folder: each file is a line "@@NAME" and the bytes up to the next such line.
-// Also compile: data/tokenizer/tokenizer_writer.cpp
 #include <algorithm>
 #include <array>
 

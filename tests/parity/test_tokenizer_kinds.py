@@ -132,6 +132,10 @@ def trained_peer(model, normalizer, pre_tokenizer, lines):
     peer.normalizer = normalizers.Sequence(normalizer)
     peer.pre_tokenizer = pre_tokenizers.Sequence(pre_tokenizer)
     peer.train_from_iterator([line.replace("<unk>", "") for line in lines], trainer)
+    if model == "unigram":
+        # The tokenizers library may read a long decimal one bit off, which breaks ties between equal scores.
+        pieces = json.loads(peer.to_str())["model"]["vocab"]
+        peer.model = models.Unigram([(piece, round(score * 64) / 64) for piece, score in pieces], unk_id=3)
     peer.add_tokens([AddedToken("ROK", single_word=True), AddedToken("[x]", normalized=False)])
     return peer
 
