@@ -26,7 +26,9 @@ class Training:
     weights: dict[str, torch.Tensor]  # after the last
 
 
-def make_model(model_type: str = "roberta", hidden: int = 128, heads: int = 2, next_sentence: bool = False) -> torch.nn.Module:
+def make_model(
+    model_type: str = "roberta", hidden: int = 128, heads: int = 2, next_sentence: bool = False
+) -> torch.nn.Module:
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(
         model_type,
@@ -125,7 +127,9 @@ def compare_bf16(probe: Path, device: str) -> tuple[bool, str]:
     wrong = [name for name in ours if not ours[name] <= 2 * theirs[name] + 2**-9]
     if not abs(result.losses[0] / exact.losses[0] - 1) <= 2**-9:
         wrong.insert(0, "the loss")
-    summary = f"{len(ours)} gradients, worst error {max(ours.values()):.1e} (Transformers' bf16: {max(theirs.values()):.1e})"
+    summary = (
+        f"{len(ours)} gradients, worst error {max(ours.values()):.1e} (Transformers' bf16: {max(theirs.values()):.1e})"
+    )
     return not wrong, summary + (f"; {len(wrong)} wrong, first {wrong[0]}" if wrong else "")
 
 
