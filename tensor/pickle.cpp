@@ -14,7 +14,7 @@ using Value = Pickle::Value;
 
 /// A tensor takes about 35 of them.
 constexpr int kMaxOperations = 500'000;
-constexpr size_t kMaxNameBytes = 200;
+constexpr size_t kMaxGlobalBytes = 200;
 
 /// With the names of Python's pickletools.
 enum class Code : uint8_t {
@@ -213,7 +213,7 @@ const Value& Value::at(size_t index) const {
 
 std::string Value::qualified_name() const {
   const auto part = [this](size_t index) {
-    return std::string(as(Kind::global).at(index).as(Kind::text).text.substr(0, kMaxNameBytes));
+    return std::string(as(Kind::global).at(index).as(Kind::text).text.substr(0, kMaxGlobalBytes));
   };
   return part(0) + '.' + part(1);
 }

@@ -37,7 +37,7 @@ Path path_from(const char* variable, const Path& otherwise) {
   return text->starts_with("~/") ? environment_text("HOME").value_or("~") + text->substr(1) : *text;
 }
 
-std::string bytes_text(int64_t bytes) { return format_bytes(static_cast<double>(bytes)); }
+std::string readable_size(int64_t bytes) { return format_bytes(static_cast<double>(bytes)); }
 
 /// A mirror may name its files by something else than these hashes, and then there is nothing to compare.
 bool has_hash(const Path& path, const std::string& hash) {
@@ -156,7 +156,7 @@ void HubClient::append_rest(const RemoteFile& file, File& part) {
     done += std::ssize(piece);
     require(done <= file.bytes, "{}: {} is longer than the {} bytes announced", model_, file.name, file.bytes);
     part.write(piece);
-    progress.update(static_cast<double>(done), fmt::format("{} of {}", bytes_text(done), bytes_text(file.bytes)));
+    progress.update(static_cast<double>(done), fmt::format("{} of {}", readable_size(done), readable_size(file.bytes)));
   };
   const long status =
       send_following({.url = url_of(file.commit, file.name), .first_byte = done, .receive = receive}).status;
@@ -167,7 +167,7 @@ void HubClient::append_rest(const RemoteFile& file, File& part) {
 void HubClient::download(const RemoteFile& file, const Path& blob) {
   File part = File::append(blob.string() + ".incomplete");
   const bool resumed = part.size() > 0;
-  if (file.bytes >= 10'000'000) log_info("downloading {} of {} ({})", file.name, model_, bytes_text(file.bytes));
+  if (file.bytes >= 10'000'000) log_info("downloading {} of {} ({})", file.name, model_, readable_size(file.bytes));
   // A break is tried again for as long as each try gets further.
   for (int64_t before = part.size(); before < file.bytes; before = part.size()) {
     try {
