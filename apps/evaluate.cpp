@@ -19,7 +19,7 @@ class Evaluate final : public Command {
   ExitStatus run() override {
     const std::vector<ner::Corpus> corpora = ner::read_corpora(corpora_, reading_);
     ner::Tagger tagger(workflow::resolve_model(model_), hardware_);
-    const ner::Report report = ner::evaluate(tagger, corpora, scoring_);
+    const ner::Report report = ner::evaluate(tagger, corpora, scoring_).value();
     fmt::print("{}", json_ ? report.json() : report.table());
     return ExitStatus::done;
   }

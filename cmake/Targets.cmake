@@ -19,6 +19,7 @@ function(kronika_library name)
     list(FILTER sources EXCLUDE REGEX ${ARG_EXCLUDE})
   endif()
   add_library(kronika_${name} STATIC ${sources})
+  set_target_properties(kronika_${name} PROPERTIES UNITY_BUILD ${KRONIKA_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(kronika_${name} PUBLIC kronika_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 

@@ -5,4 +5,3 @@ kronika_library(data SOURCES tokenizer/*.cpp corpus/*.cpp PUBLIC kronika_base PR
 
 find_package(pugixml REQUIRED)
 kronika_library(annotation SOURCES annotation/*.cpp PUBLIC kronika_data PRIVATE ICU::uc pugixml::pugixml)
-set_target_properties(kronika_annotation PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # parses its headers once

@@ -48,8 +48,8 @@ std::string Report::json() const {
   return result.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-Report evaluate(Tagger& tagger, std::span<const Corpus> corpora, const ScoreOptions& options,
-                const std::function<void()>& alive) {
+std::optional<Report> evaluate(Tagger& tagger, std::span<const Corpus> corpora, const ScoreOptions& options,
+                               const std::function<bool()>& go_on) {
   Report report;
   std::vector<data::Document> all_gold;
   std::vector<data::Document> all_predicted;
@@ -57,10 +57,11 @@ Report evaluate(Tagger& tagger, std::span<const Corpus> corpora, const ScoreOpti
     warn_of_unknown_labels(tagger.scheme(), corpus);
     std::vector<data::Document> predicted = corpus.documents;
     Progress progress("tagging", 1);
-    tagger.tag(predicted, [&](double share) {
+    const bool done = tagger.tag(predicted, [&](double share) {
       progress.update(share, corpus.name);
-      if (alive) alive();
+      return !go_on || go_on();
     });
+    if (!done) return std::nullopt;
     report.corpora.emplace_back(corpus.name, score(corpus.documents, predicted, options));
     all_gold.insert(all_gold.end(), corpus.documents.begin(), corpus.documents.end());
     std::ranges::move(predicted, std::back_inserter(all_predicted));

@@ -22,8 +22,8 @@ struct Report {
   std::string json() const;
 };
 
-/// `alive` is called between batches.
-Report evaluate(Tagger& tagger, std::span<const Corpus> corpora, const ScoreOptions& options,
-                const std::function<void()>& alive = {});
+/// Nothing if `go_on`, which is asked between batches, said no.
+std::optional<Report> evaluate(Tagger& tagger, std::span<const Corpus> corpora, const ScoreOptions& options,
+                               const std::function<bool()>& go_on = {});
 
 }  // namespace kronika::ner

@@ -24,7 +24,7 @@ Tagger::Tagger(const Path& folder, const nn::HardwareRequest& hardware)
   model_.parameters().assign(context_, weights);
 }
 
-void Tagger::tag(std::span<data::Document> documents, const std::function<void(double)>& progress) {
+bool Tagger::tag(std::span<data::Document> documents, const Predictor::Monitor& monitor) {
   std::vector<Passage> passages;
   std::vector<Predictor::Request> requests;
   passages.reserve(documents.size());
@@ -33,11 +33,10 @@ void Tagger::tag(std::span<data::Document> documents, const std::function<void(d
     data::segment(document);
     requests.push_back({&passages.emplace_back(document, encoder_, scheme_), {0, document.sentences.size()}});
   }
-  auto entities = predictor_.predict(requests, [&progress](double share) {
-    if (progress) progress(share);
-    return true;
-  });
-  for (size_t i = 0; i < documents.size(); ++i) documents[i].entities = std::move(entities.value()[i]);
+  auto entities = predictor_.predict(requests, monitor);
+  if (!entities) return false;
+  for (size_t i = 0; i < documents.size(); ++i) documents[i].entities = std::move((*entities)[i]);
+  return true;
 }
 
 void tag_files(Tagger& tagger, std::span<const Path> inputs, data::ReadOptions options,
@@ -56,6 +55,7 @@ void tag_files(Tagger& tagger, std::span<const Path> inputs, data::ReadOptions o
       const double done = words_done + share * words;
       progress.update(
           done, fmt::format("{} words, {} a second", format_count(done), format_count(done / progress.seconds())));
+      return true;
     });
     words_done += words;
     for (const data::Document& document : group) sink(document);

@@ -13,8 +13,8 @@ class Tagger {
 
   const Scheme& scheme() const { return scheme_; }
   /// Replaces the documents' entities by the model's, and fills in words and sentences where they are missing. The
-  /// entities that they had play no part. `progress` gets the share done.
-  void tag(std::span<data::Document> documents, const std::function<void(double)>& progress = {});
+  /// entities that they had play no part. Returns false if the monitor ended it.
+  bool tag(std::span<data::Document> documents, const Predictor::Monitor& monitor = {});
 
  private:
   nn::Config config_;

@@ -199,14 +199,19 @@ void EntityTask::write_model(const Path& folder, std::map<std::string, Tensor> w
   tokenizer_.with_prefix_space().save(folder, scheme_.max_length);
 }
 
-void EntityTask::after_training(const Path& folder, train::Ranks& ranks) {
-  if (corpora_.test.empty()) return;
+bool EntityTask::after_training(const Path& folder, train::Ranks& ranks) {
+  if (corpora_.test.empty()) return true;
   model_.reset();
   const nn::Hardware& hardware = ranks.hardware();
   Tagger tagger(folder / "model", {hardware.device, hardware.precision, hardware.threads});
-  const Report report = ner::evaluate(tagger, corpora_.test, {}, [&ranks] { ranks.note_progress(); });
-  write_file_atomically(folder / "scores.json", report.json());
-  on_scores_(report);
+  const auto report = ner::evaluate(tagger, corpora_.test, {}, [&ranks] {
+    ranks.note_progress();
+    return !ranks.stop_requested();
+  });
+  if (!report) return false;
+  write_file_atomically(folder / "scores.json", report->json());
+  on_scores_(*report);
+  return true;
 }
 
 }  // namespace kronika::ner

@@ -32,7 +32,7 @@ class EntityTask final : public train::Task {
   std::optional<train::Evaluation> evaluate(train::Stepper& stepper, train::Ranks& ranks,
                                             const train::StepHooks& hooks) override;
   void write_model(const Path& folder, std::map<std::string, Tensor> weights) const override;
-  void after_training(const Path& folder, train::Ranks& ranks) override;
+  bool after_training(const Path& folder, train::Ranks& ranks) override;
 
  private:
   struct Sample {

@@ -3,7 +3,7 @@ find_package(MPI REQUIRED COMPONENTS C)
 
 kronika_library(train SOURCES *.cpp ranks/*.cpp run/*.cpp EXCLUDE "/(mpi|nccl)_[^/]*$"
   PUBLIC kronika_optim PRIVATE Crc32c::crc32c)
-set_source_files_properties(ranks/launcher.cpp PROPERTIES COMPILE_DEFINITIONS KRONIKA_MPIEXEC="${MPIEXEC_EXECUTABLE}")
+target_compile_definitions(kronika_train PRIVATE KRONIKA_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 
 if(KRONIKA_CUDA)
   find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)

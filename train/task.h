@@ -64,7 +64,8 @@ class Task {
   /// Into an existing folder, from host tensors by name.
   virtual void write_model(const Path& folder, std::map<std::string, Tensor> weights) const = 0;
   /// On the leading rank, once the run in `folder` has its model, also when a finished run is started again.
-  virtual void after_training(const Path& /*folder*/, Ranks& /*ranks*/) {}
+  /// Returns false if a stop cut it short.
+  virtual bool after_training(const Path& /*folder*/, Ranks& /*ranks*/) { return true; }
 };
 
 /// The same in every evaluation of every run, whatever its seed.

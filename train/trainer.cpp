@@ -205,8 +205,10 @@ Outcome train(Task& task, TrainSettings& settings, const Options& options, const
       settings.ranks, task.config(),
       [&](Ranks& ranks) {
         const Outcome outcome = train_as_rank(task, settings, options, warnings, identity, ranks);
-        if (outcome == Outcome::finished && ranks.leads()) task.after_training(settings.output, ranks);
-        return outcome;
+        if (outcome != Outcome::finished || !ranks.leads() || task.after_training(settings.output, ranks))
+          return outcome;
+        log_info("stopped by a signal; the model is written, and the same command does the rest");
+        return Outcome::stopped;
       },
       [&] { RunFolder(settings.output).resume(identity, false); });
 }

@@ -63,7 +63,9 @@ def test_the_export_loads_whole_and_fills_masks_alike(kronika, run):
 def test_metrics_follow_the_schedule_and_reach_tensorboard(run):
     lines = [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
     schedule = transformers.get_cosine_schedule_with_warmup(torch.optim.SGD([torch.zeros(1)], 1e-3), 3, 60)
-    assert [line["learning_rate"] for line in lines] == pytest.approx([1e-3 * schedule.lr_lambdas[0](i) for i in range(60)])
+    assert [line["learning_rate"] for line in lines] == pytest.approx(
+        [1e-3 * schedule.lr_lambdas[0](i) for i in range(60)]
+    )
 
     events = EventAccumulator(str(run)).Reload()
     for key in ("loss", "learning_rate", "tokens_per_second", "validation_loss"):

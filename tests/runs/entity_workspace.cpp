@@ -39,12 +39,17 @@ std::pair<std::string, std::string> made_up_corpus(int sentences, Random random)
 }  // namespace
 
 EntityWorkspace::EntityWorkspace() {
-  finish("base", {"--steps", "2"});
   for (const auto& [name, sentences] : {std::pair<std::string, int>("train", 48), {"dev", 12}}) {
     const auto [flat, nested] = made_up_corpus(sentences, Random(sentences));
     scratch.write(name + ".conll", flat);
     scratch.write(name + ".txt", nested);
   }
+  // With a tokenizer that knows these words, so that a word's first token tells what it is.
+  run_kronika({"tokenizer", "train", scratch / "train.txt", scratch / "corpus.txt", "--vocab-size", "360", "-o",
+               scratch / "tok", "--overwrite"});
+  run_kronika({"prepare", scratch / "corpus.txt", "--tokenizer", scratch / "tok", "--length", "40", "-o",
+               scratch / "data", "--overwrite"});
+  finish("base", {"--steps", "2"});
 }
 
 Words EntityWorkspace::finetuning(const std::string& name, const Words& more, const std::string& extension) const {
