@@ -7,6 +7,12 @@ target_compile_options(kronika_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${KRONIKA_WARNINGS_AS_ERRORS})
 
+# Compiles a target as one file, so that its headers are parsed once. fmt's formatters must precede their first use.
+function(kronika_unity target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KRONIKA_UNITY} UNITY_BUILD_BATCH_SIZE 0
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "#include <fmt/format.h>")
+endfunction()
+
 # kronika_library(NAME [SOURCES glob...] [EXCLUDE regex] [PUBLIC target...] [PRIVATE target...])
 # The static library kronika_NAME, by default from the source files of the current folder.
 function(kronika_library name)
@@ -19,7 +25,7 @@ function(kronika_library name)
     list(FILTER sources EXCLUDE REGEX ${ARG_EXCLUDE})
   endif()
   add_library(kronika_${name} STATIC ${sources})
-  set_target_properties(kronika_${name} PROPERTIES UNITY_BUILD ${KRONIKA_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  kronika_unity(kronika_${name})
   target_link_libraries(kronika_${name} PUBLIC kronika_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 

@@ -10,7 +10,7 @@ function(kronika_test name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE ${ARGN} kronika_test_support GTest::gtest_main)
-  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)  # GoogleTest is parsed once
+  kronika_unity(${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test)
 endfunction()
 
