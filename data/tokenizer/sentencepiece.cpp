@@ -13,7 +13,7 @@
 namespace kronika::data {
 namespace {
 
-void require_intact(bool intact) { require(intact, "this is not a SentencePiece model, or it is cut short"); }
+void require_whole_model(bool intact) { require(intact, "this is not a SentencePiece model, or it is cut short"); }
 
 /// Steps through the fields of a protocol buffer.
 class Fields {
@@ -25,7 +25,7 @@ class Fields {
     if (rest_.empty()) return false;
     const uint64_t key = varint();
     const uint64_t type = key & 7;
-    require_intact(type == kVarint || type == kFixed64 || type == kBytes || type == kFixed32);
+    require_whole_model(type == kVarint || type == kFixed64 || type == kBytes || type == kFixed32);
     number = key >> 3;
     value = type == kVarint ? varint() : 0;
     bytes = take(type == kBytes ? varint() : type == kFixed64 ? 8 : type == kFixed32 ? 4 : 0);
@@ -38,14 +38,14 @@ class Fields {
 
  private:
   std::string_view take(uint64_t size) {
-    require_intact(size <= rest_.size());
+    require_whole_model(size <= rest_.size());
     return std::exchange(rest_, rest_.substr(size)).substr(0, size);
   }
 
   uint64_t varint() {
     uint64_t result = 0;
     for (int shift = 0;; shift += 7) {
-      require_intact(shift < 64);
+      require_whole_model(shift < 64);
       const auto byte = static_cast<uint8_t>(take(1).front());
       result |= uint64_t{byte & 0x7FU} << shift;
       if (byte < 0x80) return result;
@@ -72,7 +72,7 @@ Piece read_piece(std::string_view message) {
     }
     if (field.number == 3) piece.type = field.value;
   }
-  require_intact(!piece.text.empty() && is_utf8(piece.text) && std::isfinite(piece.score));
+  require_whole_model(!piece.text.empty() && is_utf8(piece.text) && std::isfinite(piece.score));
   return piece;
 }
 
@@ -155,7 +155,7 @@ TokenizerDefinition read_sentencepiece(std::string_view bytes, PieceLayout layou
     has_trainer |= field.number == 2;
     has_normalizer |= field.number == 3;
   }
-  require_intact(has_trainer && has_normalizer);
+  require_whole_model(has_trainer && has_normalizer);
   lay_out(pieces, layout);
 
   model.vocabulary.reserve(pieces.size());

@@ -7,7 +7,7 @@
 namespace kronika::data {
 namespace {
 
-constexpr int kFilterBitsPerSlotLog = 4;
+constexpr int kPieceFilterBitsPerSlotLog = 4;
 
 /// The top bit stays clear, so that no entry reads as an empty slot.
 uint32_t tag_of(uint64_t hash) { return (hash >> 24) % 1024; }
@@ -19,7 +19,7 @@ void Vocabulary::reserve(size_t count) {
   if (2 * count <= slots_.size()) return;
   slots_.assign(std::bit_ceil(2 * count), kEmptySlot);
   entries_.reserve(slots_.size() / 2);
-  may_be_prefix_.assign(slots_.size() << kFilterBitsPerSlotLog, false);
+  may_be_prefix_.assign(slots_.size() << kPieceFilterBitsPerSlotLog, false);
   filter_shift_ = 64 - std::countr_zero(may_be_prefix_.size());
   for (size_t index = 0; index < entries_.size(); ++index) enter(index);
 }
@@ -43,7 +43,7 @@ uint64_t Vocabulary::hash_of(std::string_view text) {
 }
 
 size_t Vocabulary::slot_of(uint64_t hash, std::string_view lead, std::string_view rest) const {
-  size_t slot = hash >> filter_shift_ >> kFilterBitsPerSlotLog;
+  size_t slot = hash >> filter_shift_ >> kPieceFilterBitsPerSlotLog;
   for (; slots_[slot] != kEmptySlot; slot = (slot + 1) & (slots_.size() - 1)) {
     if (slots_[slot] / kMaxVocabularySize != tag_of(hash)) continue;
     const std::string_view token = entries_[slots_[slot] % kMaxVocabularySize].token;
