@@ -1,1 +1,1 @@
-kronika_test(annotation kronika_ner)
+kronika_test(annotation kronika_ner kronika_gpu)
