@@ -47,9 +47,9 @@ parity: python-env
 	@$(build) kronika gradient_probe
 	$(python) -m pytest $(ARGS)
 
-# torch.compile needs a C++ compiler.
+# torch.compile needs a C++ compiler. The machine's own comes first, as it matches the libstdc++ that PyTorch loads.
 compare: program python-env
-	PATH="$$PATH:$(build_env)/bin" CXX=$(build_env)/bin/g++ $(python) bench/peers/compare.py $(ARGS)
+	PATH="$$PATH:$(build_env)/bin" $(python) bench/peers/compare.py $(ARGS)
 
 lint: configure python-env lint-env
 	@PATH="$(lint_env)/bin:$$PATH" scripts/lint.sh $(python)

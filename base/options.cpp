@@ -136,6 +136,7 @@ void Options::read_yaml(const Path& file) {
   const YAML::Node root = load_yaml(file);
   require<UsageError>(root.IsMap(), "{}: expected lines of the form \"key: value\"", file.string());
   std::vector<std::string> keys;
+  keys.reserve(options_.size());
   for (const Option& option : options_) keys.push_back(option.key);
 
   std::set<std::string> seen;

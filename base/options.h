@@ -129,25 +129,26 @@ class Options {
   /// Seconds, written as `parse_duration_seconds` reads them.
   template <class Target>
   Option& add_duration(std::string key, Target& target, std::string help) {
-    return bind(std::move(key), target, std::move(help), "TIME", detail::parse_duration, detail::show_duration);
+    return bind(std::move(key), target, std::move(help), "TIME", &detail::parse_duration, &detail::show_duration);
   }
 
   /// A value with a syntax of its own: `parse(text)` returns it and `show(value)` writes it.
   template <class Target, class Parse, class Show>
-  Option& bind(std::string key, Target& target, std::string help, std::string type, Parse parse, Show show) {
+  Option& bind(std::string key, Target& target, std::string help, std::string type, const Parse& parse,
+               const Show& show) {
     using Holder = detail::Holder<Target>;
-    return options_.emplace_back(
-        Option{.key = std::move(key),
-               .help = std::move(help),
-               .type = std::move(type),
-               .is_list = std::is_same_v<Target, std::vector<typename Holder::Value>>,
-               .parse = [&target, parse](const std::string& text) { Holder::store(target, parse(text)); },
-               .show =
-                   [&target, show] {
-                     std::vector<std::string> texts;
-                     for (const auto& value : Holder::held(target)) texts.emplace_back(show(value));
-                     return texts;
-                   }});
+    Option& option = options_.emplace_back();
+    option.key = std::move(key);
+    option.help = std::move(help);
+    option.type = std::move(type);
+    option.is_list = std::is_same_v<Target, std::vector<typename Holder::Value>>;
+    option.parse = [&target, parse](const std::string& text) { Holder::store(target, parse(text)); };
+    option.show = [&target, show] {
+      std::vector<std::string> texts;
+      for (const auto& value : Holder::held(target)) texts.emplace_back(show(value));
+      return texts;
+    };
+    return option;
   }
 
   /// Sets the options that are not `given` yet from a YAML file of keys and values. An unknown key is an error.

@@ -26,7 +26,9 @@ class EntityTask final : public train::Task {
   void add_sample(train::Split split, int64_t index, Random random, nn::Batch& batch) const override;
   nn::BatchShape largest_shape(int64_t samples) const override;
   int64_t typical_length() const override { return token_count_ / std::ssize(samples_); }
-  Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override { return model_->losses(pass, inputs); }
+  train::Losses losses(nn::Pass& pass, const nn::Inputs& inputs, float /*sample_weight*/) const override {
+    return {model_->losses(pass, inputs)};
+  }
 
   /// By the F1 over all development corpora.
   std::optional<train::Evaluation> evaluate(train::Stepper& stepper, train::Ranks& ranks,

@@ -1,7 +1,6 @@
 #include "nn/masked_lm.h"
 
 #include "base/error.h"
-#include "kernels/matmul.h"
 
 namespace kronika::nn {
 
@@ -24,7 +23,7 @@ MaskedLm::MaskedLm(const Config& config, bool with_next_sentence)
 
 Variable MaskedLm::transformed(const Variable& states) const { return norm_(gelu(transform_(states))); }
 
-std::pair<Tensor, Tensor> MaskedLm::all_losses(Pass& pass, const Inputs& inputs, float next_sentence_weight) const {
+std::pair<Tensor, Tensor> MaskedLm::losses(Pass& pass, const Inputs& inputs, float next_sentence_weight) const {
   const Variable states = encoder_.forward(pass, inputs);
   return {
       linear_cross_entropy(transformed(states), encoder_.word_embeddings(), bias_, config_.vocab_size, inputs.targets),
@@ -32,11 +31,7 @@ std::pair<Tensor, Tensor> MaskedLm::all_losses(Pass& pass, const Inputs& inputs,
 }
 
 Tensor MaskedLm::logits(Pass& pass, const Inputs& inputs) const {
-  const Tensor x = transformed(encoder_.forward(pass, inputs)).value;
-  Tensor result = pass.allocate(DType::fp32, {x.rows(), bias_.master.rows()});
-  pass.run(kernels::Matmul{
-      .a = x, .b = encoder_.word_embeddings().working, .transpose_b = true, .bias = bias_.master, .c = result});
-  return result;
+  return linear_logits(transformed(encoder_.forward(pass, inputs)), encoder_.word_embeddings(), bias_);
 }
 
 }  // namespace kronika::nn

@@ -21,9 +21,8 @@ class MaskedLm {
   const Parameters& parameters() const { return parameters_; }
 
   /// fp32 [selected rows]. In training, `pass.backward()` then adds the gradient of their sum to the parameters'.
-  Tensor losses(Pass& pass, const Inputs& inputs) const { return all_losses(pass, inputs, 1).first; }
-  /// Those, and the next-sentence losses of the sequences, whose gradient counts `next_sentence_weight` times.
-  std::pair<Tensor, Tensor> all_losses(Pass& pass, const Inputs& inputs, float next_sentence_weight) const;
+  /// With them come the next-sentence losses of the sequences, if any, whose gradient counts that many times.
+  std::pair<Tensor, Tensor> losses(Pass& pass, const Inputs& inputs, float next_sentence_weight = 1) const;
   /// fp32 [selected rows, padded vocabulary], for inference.
   Tensor logits(Pass& pass, const Inputs& inputs) const;
 

@@ -34,7 +34,7 @@ class WordClassifier {
   Parameters& parameters() { return parameters_; }
   const Parameters& parameters() const { return parameters_; }
 
-  /// As MaskedLm's. For spans, a row's targets are those of each width in turn.
+  /// fp32, whose sum `pass.backward()` differentiates. For spans, a row's targets are those of each width in turn.
   Tensor losses(Pass& pass, const Inputs& inputs) const;
   /// fp32 [selected rows x span widths, classes rounded up to 8], for inference.
   Tensor logits(Pass& pass, const Inputs& inputs) const;

@@ -49,9 +49,9 @@ class MaskedLmTask : public Task {
   int64_t sample_count(Split split) const override;
   void add_sample(Split split, int64_t index, Random random, nn::Batch& batch) const override;
   nn::BatchShape largest_shape(int64_t samples) const override;
-  Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override { return model_.losses(pass, inputs); }
-  std::pair<Tensor, Tensor> all_losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const override {
-    return model_.all_losses(pass, inputs, sample_weight);
+  Losses losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const override {
+    const auto [of_targets, of_samples] = model_.losses(pass, inputs, sample_weight);
+    return {of_targets, of_samples};
   }
   std::optional<Evaluation> evaluate(Stepper& stepper, Ranks& ranks, const StepHooks& hooks) override;
   void write_model(const Path& folder, std::map<std::string, Tensor> weights) const override;

@@ -22,7 +22,7 @@ int64_t activation_bytes(const Task& task, const Ranks& ranks, int64_t samples) 
   const nn::BatchShape shape = task.largest_shape(samples);
   const nn::Inputs inputs(arena.allocate(DType::int32, {nn::Inputs::buffer_count(shape)}), shape);
   nn::Pass pass(ranks.context(), arena, ranks.hardware().precision, nn::Mode::training);
-  const auto losses = task.all_losses(pass, inputs, 1);
+  const auto losses = task.losses(pass, inputs, 1);
   pass.backward();
   return arena.peak_bytes() + arena.peak_bytes() / 16;  // smaller batches leave other gaps
 }

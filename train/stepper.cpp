@@ -42,7 +42,7 @@ Feeder::Source Stepper::source(Split split, int64_t first, int64_t end, std::fun
 void Stepper::run_micro_batch(const nn::BatchShape& shape, nn::Mode mode) {
   const auto work = [this, shape, mode] {
     nn::Pass pass(ranks_.context(), arena_, ranks_.hardware().precision, mode);
-    const auto [of_targets, of_samples] = task_.all_losses(pass, nn::Inputs(inputs_, shape), sample_weight_);
+    const auto [of_targets, of_samples] = task_.losses(pass, nn::Inputs(inputs_, shape), sample_weight_);
     pass.run(kernels::Sum{.values = of_targets, .total = total(kLoss)});
     if (has_sample_losses_) pass.run(kernels::Sum{.values = of_samples, .total = total(kSampleLoss)});
     pass.backward();

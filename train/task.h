@@ -20,13 +20,19 @@ struct Evaluation {
   Figures figures;  // their names start with "validation_"
 };
 
+/// fp32. A step's loss is the mean over its targets plus the mean over its samples.
+struct Losses {
+  Tensor of_targets;  // one for each selected row, and 0 where there is no target
+  Tensor of_samples;  // optional
+};
+
 /// How a task wants the trainer to go about it.
 struct Policy {
   int64_t frozen_updates = 0;  // the first so many change only the head
   double head_rate_factor = 1;
   std::optional<int64_t> patience_steps;  // end when the best step lies this far back
   bool model_is_best_step = false;        // else the last
-  bool has_sample_losses = false;         // see `all_losses`
+  bool has_sample_losses = false;         // see Losses
 };
 
 /// What is learnt: a model, its samples and its loss. Everything else about training is the trainer's.
@@ -52,13 +58,8 @@ class Task {
   virtual nn::BatchShape largest_shape(int64_t samples) const = 0;
   virtual int64_t typical_length() const { return largest_shape(1).max_length; }
 
-  /// fp32, one for each selected row, and 0 where there is no target.
-  virtual Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const = 0;
-  /// Those, and a loss for each sample, whose mean is added to their mean. Its gradient counts `sample_weight` times.
-  virtual std::pair<Tensor, Tensor> all_losses(nn::Pass& pass, const nn::Inputs& inputs,
-                                               float /*sample_weight*/) const {
-    return {losses(pass, inputs), {}};
-  }
+  /// The gradient of the samples' losses counts `sample_weight` times.
+  virtual Losses losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const = 0;
   /// On all ranks together; nothing if a stop was requested. By default, the mean loss over the validation samples.
   virtual std::optional<Evaluation> evaluate(Stepper& stepper, Ranks& ranks, const StepHooks& hooks);
   /// Into an existing folder, from host tensors by name.

@@ -33,7 +33,7 @@ std::string shell_words(std::vector<std::string> words, std::string_view separat
 }
 
 /// Schedulers read their directives without a shell's quoting.
-const std::string& directive_text(const std::string& text, std::string_view flag) {
+std::string directive_text(const std::string& text, std::string_view flag) {
   const auto allowed = [](unsigned char letter) { return is_plain(letter) || letter == '^' || letter == '|'; };
   require<UsageError>(std::ranges::all_of(text, allowed), "{} cannot hold spaces, quotes or line breaks", flag);
   return text;
@@ -46,8 +46,8 @@ std::string directives(const JobRequest& request, const Path& run) {
   const std::string time = fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
   const int cpus = request.cpus.value_or(request.gpus > 0 ? 4 * request.gpus : 16);
   const int memory_gb = request.memory_gb.value_or(request.gpus > 0 ? 16 * request.gpus : 32);
-  const std::string& queue = directive_text(request.queue, "--queue");
-  const std::string& resources = directive_text(request.resources, "--resources");
+  const std::string queue = directive_text(request.queue, "--queue");
+  const std::string resources = directive_text(request.resources, "--resources");
 
   std::vector<std::string> lines;
   if (request.scheduler == Scheduler::pbs) {

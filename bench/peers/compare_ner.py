@@ -46,7 +46,7 @@ def kronika_rates(args: argparse.Namespace, folder: Path) -> dict[str, float]:
 def peer_rate(args: argparse.Namespace, task: str) -> float:
     command = [sys.executable, HERE / "pytorch_ner.py", task, args.model, args.conll, "--peers", "tuned"]
     command += ["--device", args.device, "--sentences", args.sentences, "--precision"]
-    return max(float(json.loads(run(*command, each))["words_per_second"]) for each in precisions(args.device))
+    return max(float(json.loads(run(*command, each))["words_per_second"]) for each in precisions("tuned", args.device))
 
 
 def main() -> None:

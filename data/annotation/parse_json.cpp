@@ -167,7 +167,7 @@ std::vector<Document> parse_label_studio(const Source& source) {
   size_t number = 0;
   for (const Json& task : tasks) {
     const std::string task_id = id_of(task, std::to_string(++number));
-    const std::string place = fmt::format("{}, task {}", source.name, task_id);
+    std::string place = fmt::format("{}, task {}", source.name, task_id);
     const bool full = task.contains("data") && task["data"].is_object();
     const Json* annotation = full ? chosen_annotation(task, source, place) : &task;
     if (annotation == nullptr && source.options.annotated) {

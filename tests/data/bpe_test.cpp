@@ -36,6 +36,7 @@ void apply_merge(const Merge& merge, Strings& tokens) {
 /// Few letters make many ties and overlaps.
 std::vector<WordCount> random_words(Random random, int longest) {
   std::vector<WordCount> words;
+  words.reserve(40);
   for (int i = 0; i < 40; ++i) {
     words.push_back({random_text(random.at(i), {"a", "a", "b", "č"}, longest), 1 + i % 3});
   }

@@ -42,10 +42,10 @@ def make_model(
         attention_probs_dropout_prob=0.0,
     )
     kind = transformers.AutoModelForPreTraining if next_sentence else transformers.AutoModelForMaskedLM
-    model: torch.nn.Module = kind.from_config(config)
+    model: torch.nn.Module = kind.from_config(config)  # type: ignore[no-untyped-call]
     with torch.no_grad():  # so that biases, norms and attention all matter
         for parameter in model.parameters():
-            parameter += 0.05 * torch.randn_like(parameter)
+            parameter.add_(0.05 * torch.randn_like(parameter))
     return model
 
 

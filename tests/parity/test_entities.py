@@ -31,7 +31,9 @@ def expect_the_same_scores(entities, folder, text):
     for entity in entities:
         first, count = len(text[: entity["start"]].split()), len(entity["text"].split())
         tags = [config.label2id[f"{'I' if i else 'B'}-{entity['label']}"] for i in range(count)]
-        assert entity["score"] == pytest.approx(probabilities[range(first, first + count), tags].mean(), abs=1e-4)
+        assert entity["score"] == pytest.approx(
+            probabilities[range(first, first + count), tags].mean().item(), abs=1e-4
+        )
 
 
 def test_the_export_runs_in_the_pipeline(kronika, demo_text, tmp_path):

@@ -79,7 +79,7 @@ TEST_F(Pretrain, DataWithAnyFileMissingOrCutShortIsRefused) {
 }
 
 TEST_F(Pretrain, AnExistingResultIsNeverOverwritten) {
-  const std::string first = finish("run");
+  finish("run");
   const auto written = fs::last_write_time(scratch / "run/model/model.safetensors");
   expect_refusal(pretrain("run"), 0, "this run is finished");
   expect_refusal(pretrain("run", {"--seed", "1"}), 1, "seed was 0, now 1");

@@ -61,6 +61,15 @@ TEST_F(SimulatedProgram, TheDoctorTestsKernelsAndNcclOnOneCard) {
   EXPECT_THAT(broken.output, ::testing::ContainsRegex("FAIL +devices[^\n]*do not train on this device"));
 }
 
+TEST_F(SimulatedProgram, NextSentencePredictionAgreesWithTheCpu) {
+  const Words flags{"--architecture", "bert", "--next-sentence", "--steps", "4", "--warmup", "0"};
+  finish("cpu", flags);
+  finish("gpu", flags + Words{"--device", "cuda"});
+  for (const char* key : {"loss", "gradient_norm", "validation_next_sentence_loss"}) {
+    EXPECT_THAT(metric("gpu", key), Pointwise(DoubleNear(0.02), metric("cpu", key))) << key;
+  }
+}
+
 TEST_F(SimulatedProgram, CardsThatCannotDoItAreRefused) {
   expect_refusal(pretrain("run", on_gpu, {"KRONIKA_SIMULATED_CAPABILITY=75"}), 1, "needs 8.0 or newer");
   expect_refusal(pretrain("run", on_gpu + Words{"--ranks", "4"}, two_cards), 1, "needs as many GPUs, and 2");

@@ -28,9 +28,9 @@ class FixedTask : public train::Task {
   int64_t sample_count(train::Split /*split*/) const override { return std::ssize(samples_); }
   void add_sample(train::Split split, int64_t index, Random random, nn::Batch& batch) const override;
   nn::BatchShape largest_shape(int64_t samples) const override;
-  Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override { return model_.losses(pass, inputs); }
-  std::pair<Tensor, Tensor> all_losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const override {
-    return model_.all_losses(pass, inputs, sample_weight);
+  train::Losses losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const override {
+    const auto [of_targets, of_samples] = model_.losses(pass, inputs, sample_weight);
+    return {of_targets, of_samples};
   }
 
   void write_model(const Path& folder, std::map<std::string, Tensor> weights) const override;

@@ -17,10 +17,10 @@ class SpoiltTask : public FixedTask {
   explicit SpoiltTask(std::set<int> steps)
       : FixedTask(small_config(0.1), random_samples({9, 20}, 101)), spoilt_(std::move(steps)) {}
 
-  Tensor losses(nn::Pass& pass, const nn::Inputs& inputs) const override {
+  train::Losses losses(nn::Pass& pass, const nn::Inputs& inputs, float sample_weight) const override {
     // The first pass only measures memory.
     if (pass.training() && spoilt_.contains(passes_++)) gradients_->gradient.span<float>()[70] = INFINITY;
-    return FixedTask::losses(pass, inputs);
+    return FixedTask::losses(pass, inputs, sample_weight);
   }
 
   train::Outcome train(const Path& folder) {
