@@ -20,7 +20,7 @@ tar --extract --file "$1" --directory "${root%/*}"
 bare() { env -i PATH=/usr/bin:/bin "$@"; }
 
 outside=$(bare ldd "$root"/{bin,lib}/* | grep ' => ' | grep -vF "$root/" |
-  grep -Ev '^\s*(lib(c|m|mvec|dl|rt|pthread|util)\.so|\S*ld-linux)' | sort -u || true)
+  grep -Ev '^\s*(lib(c|m|mvec|dl|rt|pthread|resolv|util)\.so|\S*ld-linux)' | sort -u || true)
 [ -z "$outside" ] || fail "these libraries are not in it:"$'\n'"$outside"
 
 bare KRONIKA="$root/bin/kronika" "$root/scripts/demo.sh" "$scratch/demo" --steps 20 --device cpu --ranks 2 \
