@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "data/tokenizer/unicode.h"
+
 namespace kronika::ner {
 namespace {
 
@@ -17,7 +19,7 @@ Passage::Passage(const data::Document& document, data::WordEncoder& encoder, con
   const size_t most = std::min(kMaxWordTokens, room_of(scheme) / 2);
   starts_.reserve(document.words.size() + 1);
   for (size_t word = 0; word < document.words.size(); ++word) {
-    encoder.encode(document.word(word), ids_);
+    encoder.encode(data::composed(document.word(word)), ids_);
     ids_.resize(std::min(ids_.size(), starts_.back() + most));
     starts_.push_back(ids_.size());
   }

@@ -20,7 +20,7 @@ struct Window {
 /// the model the same ids.
 class Passage {
  public:
-  /// The document must outlive it. A word of very many tokens is seen by its first 32.
+  /// The document must outlive it. Words are seen with their accents composed, and by their first 32 tokens.
   Passage(const data::Document& document, data::WordEncoder& encoder, const Scheme& scheme);
 
   const data::Document& document() const { return *document_; }

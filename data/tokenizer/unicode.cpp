@@ -1,10 +1,14 @@
 #include "data/tokenizer/unicode.h"
 
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
 #include <unicode/uchar.h>
 #include <unicode/utf8.h>
 
 #include <algorithm>
 #include <array>
+
+#include "base/error.h"
 
 namespace kronika::data {
 namespace {
@@ -73,6 +77,15 @@ std::string repaired_utf8(std::string_view bytes) {
     bytes.remove_prefix(character.bytes);
   }
   return text;
+}
+
+std::string composed(std::string_view text) {
+  std::string result;
+  icu::StringByteSink<std::string> sink(&result);
+  UErrorCode status = U_ZERO_ERROR;
+  if (const auto* form = icu::Normalizer2::getNFCInstance(status)) form->normalizeUTF8(0, text, sink, nullptr, status);
+  require(U_SUCCESS(status) != 0, "ICU cannot normalise text: {}", u_errorName(status));
+  return result;
 }
 
 bool is_letter(char32_t code) { return has_category(code, U_GC_L_MASK); }

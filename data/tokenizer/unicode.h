@@ -20,6 +20,8 @@ void append_character(char32_t code, std::string& text);
 size_t count_characters(std::string_view text);
 /// With U+FFFD in place of whatever is not UTF-8.
 std::string repaired_utf8(std::string_view bytes);
+/// In Unicode's normal form C, where `r` and U+030C are `ř`.
+std::string composed(std::string_view text);
 
 /// The classes \p{L}, \p{N}, \s and \w of the regular expressions in Hugging Face's tokenizers.
 bool is_letter(char32_t code);

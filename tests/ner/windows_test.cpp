@@ -120,6 +120,14 @@ TEST_F(Windows, WordsAndTheirTextGiveTheSameIds) {
   EXPECT_TRUE(std::ranges::equal(from_text.ids(), tokenizer.with_prefix_space().encode("v Praze")));
 }
 
+TEST_F(Windows, DecomposedAccentsGiveTheSameIds) {
+  std::array documents{data::Document{.text = "Dvořák"}, data::Document{.text = "Dvor\u030Ca\u0301k"}};
+  for (data::Document& document : documents) data::segment(document);
+  Passage precomposed(documents[0], encoder, {.max_length = 512});
+  Passage decomposed(documents[1], encoder, {.max_length = 512});
+  EXPECT_TRUE(std::ranges::equal(decomposed.ids(), precomposed.ids()));
+}
+
 TEST(Viterbi, FindsTheBestOfAllValidPaths) {
   const Scheme scheme = Scheme::for_labels(nn::Head::crf, {"A", "B"}, 1);  // O, B-A, I-A, B-B, I-B
   for (int seed = 0; seed < 40; ++seed) {
