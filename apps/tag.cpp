@@ -5,7 +5,7 @@
 #include "base/lines.h"
 #include "data/annotation/write.h"
 #include "ner/highlight.h"
-#include "ner/tagger.h"
+#include "ner/tag_files.h"
 #include "workflow/hub.h"
 
 namespace kronika::apps {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "data/annotation/read.h"
 #include "ner/predictor.h"
 #include "nn/hardware.h"
 
@@ -26,9 +25,5 @@ class Tagger {
   nn::WordClassifier model_;
   Predictor predictor_;
 };
-
-/// Tags the documents of `inputs` a group at a time, with a progress bar, and hands them on in order.
-void tag_files(Tagger& tagger, std::span<const Path> inputs, data::ReadOptions options,
-               const std::function<void(const data::Document&)>& sink);
 
 }  // namespace kronika::ner

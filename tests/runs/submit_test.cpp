@@ -53,7 +53,8 @@ TEST_F(Submit, AChainFinishesARunOverThreeJobsWithTheSameBytes) {
     trap 'kill -CONT $pid' TERM
     while [ "$PBS_JOBID" != 102.server ] && [ "$(lines)" -lt $enough ] && kill -0 $pid; do sleep 0.005; done
     case $PBS_JOBID in 100.*) kill -USR1 $pid ;; 101.*) kill -STOP $pid ;; esac
-    wait $pid; wait $pid)sh");
+    while kill -0 $pid 2>/dev/null; do wait $pid; done  # each of the two TERMs may end a wait early
+    wait $pid)sh");
   std::filesystem::permissions(wrapper, std::filesystem::perms::owner_all);
   const Words flags{"--steps", "500", "--data", data};
   const std::string setup = "export REAL=$kronika RUN=$run; kronika=" + wrapper.string();
