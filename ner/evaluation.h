@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/annotation/read.h"
 #include "ner/score.h"
 #include "ner/tagger.h"
 

@@ -17,9 +17,16 @@ size_t room_of(const Scheme& scheme) { return scheme.max_length - 2; }
 Passage::Passage(const data::Document& document, data::WordEncoder& encoder, const Scheme& scheme)
     : document_(&document) {
   const size_t most = std::min(kMaxWordTokens, room_of(scheme) / 2);
-  starts_.reserve(document.words.size() + 1);
-  for (size_t word = 0; word < document.words.size(); ++word) {
-    encoder.encode(data::composed(document.word(word)), ids_);
+  std::map<size_t, std::string> spellings;
+  if (auto whole = data::with_whole_words(document)) {
+    joined_ = std::make_unique<data::Document>(std::move(whole->document));
+    document_ = joined_.get();
+    spellings = std::move(whole->spellings);
+  }
+  starts_.reserve(document_->words.size() + 1);
+  for (size_t word = 0; word < document_->words.size(); ++word) {
+    const auto spelling = spellings.find(word);
+    encoder.encode(data::composed(spelling == spellings.end() ? document_->word(word) : spelling->second), ids_);
     ids_.resize(std::min(ids_.size(), starts_.back() + most));
     starts_.push_back(ids_.size());
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/annotation/document.h"
+#include "data/annotation/broken_words.h"
 #include "data/tokenizer/word_encoder.h"
 #include "ner/scheme.h"
 #include "nn/batch.h"
@@ -20,9 +20,11 @@ struct Window {
 /// the model the same ids.
 class Passage {
  public:
-  /// The document must outlive it. Words are seen with their accents composed, and by their first 32 tokens.
+  /// The document must outlive it. Words are seen whole where a line end broke them, with their accents composed, and
+  /// by their first 32 tokens.
   Passage(const data::Document& document, data::WordEncoder& encoder, const Scheme& scheme);
 
+  /// With the words that windows count: a broken one is one.
   const data::Document& document() const { return *document_; }
   std::span<int32_t> ids() { return ids_; }
   /// The tokens of these words.
@@ -44,6 +46,7 @@ class Passage {
   size_t reach_on(size_t from, size_t tokens, size_t limit) const;
   void cut(Range unit, Range surroundings, const Scheme& scheme, std::vector<Window>& windows) const;
 
+  std::unique_ptr<const data::Document> joined_;
   const data::Document* document_;
   std::vector<int32_t> ids_;
   std::vector<size_t> starts_{0};  // of each word among the ids, and their end

@@ -11,7 +11,7 @@ Tagger::Tagger(const Path& folder, const nn::HardwareRequest& hardware)
       tokenizer_(data::Tokenizer::load(folder)),
       encoder_(tokenizer_),
       hardware_(hardware.resolve(config_)),
-      context_(hardware_.device, hardware_.threads),
+      context_(hardware_.device, hardware_.threads, hardware.gpu_index),
       model_(config_, scheme_.head),
       predictor_(context_, model_, scheme_, tokenizer_.special()) {
   nn::check_vocabulary(folder, config_, tokenizer_.size());

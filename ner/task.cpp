@@ -62,7 +62,7 @@ void EntityTask::gather_samples(data::WordEncoder& encoder) {
       const Passage& passage = passages_.emplace_back(encode(document, encoder));
       for (size_t index = 0; index < document.sentences.size(); ++index) {
         for (const Window& window : passage.windows({index, index + 1}, scheme_, false)) {
-          samples_.push_back({&passage, document.sentences[index], window});
+          samples_.push_back({&passage, passage.document().sentences[index], window});
         }
       }
     }

@@ -21,6 +21,7 @@ struct HardwareRequest {
   std::optional<Device> device;
   std::optional<DType> precision;
   std::optional<int> threads;
+  int gpu_index = 0;  // not an option
 
   void declare(Options& options);
   /// For one of `processes` that share this machine. Refuses what cannot run `config`.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/annotation/abbreviations.h"
+#include "data/annotation/broken_words.h"
 #include "data/annotation/split_words.h"
 
 namespace kronika::data {
@@ -61,7 +62,11 @@ std::vector<bool> bound_words(const Document& document) {
 /// Works on words alone, whether their dots are attached (`Dr.`) or apart (`Dr .`), and on the line breaks between.
 class SentenceFinder {
  public:
-  SentenceFinder(const Document& document, const std::vector<bool>& bound) : document_(document), bound_(bound) {}
+  SentenceFinder(const Document& document, std::vector<bool> bound) : document_(document), bound_(std::move(bound)) {
+    for (size_t next = 1; next < bound_.size(); ++next) {
+      if (ends_broken(word(next - 1)) && starts_lower(word(next))) bound_[next] = true;
+    }
+  }
 
   std::vector<Range> find() const {
     std::vector<Range> sentences;
@@ -88,7 +93,7 @@ class SentenceFinder {
       if (is_stop(word(next - 1))) stop = next - 1;
       in_quotes ^= is_quote(word(next - 1));
       const size_t line_breaks = line_breaks_before(next);
-      if (line_breaks > 1 && !bound_[next] && !continues(next)) return next;
+      if (line_breaks > 1 && !bound_[next]) return next;
       if (stop && closes(next, in_quotes) && next - begin < kMaxSentenceWords) continue;
       if (!bound_[next]) {
         if (stop ? ends_sentence(*stop, next) : line_breaks == 1 && ends_paragraph(next)) return next;
@@ -97,12 +102,6 @@ class SentenceFinder {
       stop.reset();
     }
     return document_.words.size();
-  }
-
-  /// The second part of a broken word, as after the end of a column.
-  bool continues(size_t next) const {
-    const std::string_view last = word(next - 1);
-    return starts_lower(word(next)) && (last.ends_with('-') || last.ends_with("¬"));
   }
 
   bool closes(size_t index, bool in_quotes) const {
@@ -154,7 +153,7 @@ class SentenceFinder {
   /// The last semicolon, or else line break, or else comma in the second half of these words.
   size_t best_cut(size_t begin, size_t end) const {
     const auto merit = [&](size_t next) {
-      if (bound_[next] || continues(next)) return -1;
+      if (bound_[next]) return -1;
       return word(next - 1) == ";" ? 3 : line_breaks_before(next) > 0 ? 2 : word(next - 1) == "," ? 1 : 0;
     };
     size_t best = end;
@@ -165,13 +164,35 @@ class SentenceFinder {
   }
 
   const Document& document_;
-  const std::vector<bool>& bound_;
+  std::vector<bool> bound_;
 };
+
+/// Splits the text as it would be with its broken words joined, so that both ways of saving a page give the same
+/// sentences. Each part of a broken word is then a word, the first with its mark.
+void split_as_joined(Document& document, const std::vector<Range>& breaks) {
+  const JoinedText joined(document.text, breaks);
+  Document whole{.text = joined.text, .entities = document.entities};
+  for (Entity& entity : whole.entities) entity.bytes = joined.joined(entity.bytes);
+  whole.words = split_words(whole.text);
+  auto gap = breaks.begin();
+  for (const Range sentence : SentenceFinder(whole, bound_words(whole)).find()) {
+    const size_t first = document.words.size();
+    for (size_t word = sentence.begin; word < sentence.end; ++word) {
+      Range rest = joined.original(whole.words[word]);
+      for (; gap != breaks.end() && gap->begin <= rest.end; ++gap) {
+        document.words.push_back({rest.begin, trimmed(document.text, *gap).end});
+        rest.begin = gap->end;
+      }
+      if (rest.begin < rest.end) document.words.push_back(rest);
+    }
+    document.sentences.push_back({first, document.words.size()});
+  }
+}
 
 }  // namespace
 
 void segment(Document& document) {
-  if (document.words.empty()) document.words = split_words(document.text);
+  if (document.words.empty()) split_as_joined(document, find_word_breaks(document.text));
   split_words_at_entity_edges(document);
   const std::vector<bool> bound = bound_words(document);
   if (document.sentences.empty()) {

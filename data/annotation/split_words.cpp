@@ -3,6 +3,7 @@
 #include <unicode/uchar.h>
 
 #include "data/annotation/abbreviations.h"
+#include "data/annotation/broken_words.h"
 #include "data/tokenizer/unicode.h"
 
 namespace kronika::data {
@@ -17,9 +18,11 @@ bool is_word_part(char32_t code) {
   return (U_GET_GC_MASK(static_cast<UChar32>(code)) & kMask) != 0 || code == '_';
 }
 
-bool at_line_end(std::string_view rest) {
+/// A mark stays with its word at the end of a line, and a hyphen also where the lines were run together.
+bool keeps_mark(char32_t mark, std::string_view rest) {
   const size_t next = rest.find_first_not_of(" \t");
-  return next == std::string_view::npos || rest[next] == '\n' || rest[next] == '\r';
+  if (next == std::string_view::npos || rest[next] == '\n' || rest[next] == '\r') return true;
+  return is_among(mark, U"-¬") && next > 0 && starts_lower(rest.substr(next));
 }
 
 size_t word_part_bytes(std::string_view text) {
@@ -81,8 +84,7 @@ size_t word_bytes(std::string_view text, size_t limit) {
       end = next + run;
       continue;
     }
-    const bool broken =
-        is_among(mark.code, U"-¬=„⸗") && is_letter(last_character(word).code) && at_line_end(text.substr(next));
+    const bool broken = ends_broken(chunk.substr(0, next)) && keeps_mark(mark.code, text.substr(next));
     return broken || (mark.code == '.' && keeps_dot(word, text.substr(next))) ? next : end;
   }
   return end;
