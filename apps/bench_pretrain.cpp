@@ -1,7 +1,7 @@
 #include <cmath>
 
+#include "apps/bench_figures.h"
 #include "apps/command.h"
-#include "base/json.h"
 #include "train/benchmark.h"
 
 namespace kronika::apps {
@@ -21,24 +21,11 @@ class BenchPretrain final : public Command {
 
  private:
   void print(const train::BenchmarkResult& result) const {
-    const nlohmann::ordered_json figures{{"tokens_per_second", std::llround(result.tokens_per_second)},
-                                         {"layers", result.config.layers},
-                                         {"hidden_size", result.config.hidden_size},
-                                         {"vocab_size", result.config.vocab_size},
-                                         {"length", settings_.length},
-                                         {"dropout", result.config.hidden_dropout},
-                                         {"batch_size", result.batch_size},
-                                         {"micro_batch_size", result.plan.micro_batch_size},
-                                         {"device", name_of(result.hardware.device)},
-                                         {"device_name", result.device_name},
-                                         {"precision", name_of(result.hardware.precision)},
-                                         {"threads", result.hardware.threads},
-                                         {"ranks", result.ranks},
-                                         {"planned_bytes", result.plan.state_bytes + result.plan.activation_bytes}};
-    if (json_) return fmt::print("{}\n", figures.dump());
-    for (const auto& [key, value] : figures.items()) {
-      fmt::print("{:<18} {}\n", key, value.is_string() ? value.get<std::string>() : value.dump());
-    }
+    Figures figures{{"tokens_per_second", std::llround(result.tokens_per_second)}};
+    figures.update(figures_of(result.setup));
+    figures["planned_bytes"] = result.planned_bytes;
+    if (result.profile) figures.update(figures_of(*result.profile));
+    print_figures(figures, json_);
   }
 
   train::BenchmarkSettings settings_;

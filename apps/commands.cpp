@@ -17,6 +17,8 @@ std::unique_ptr<Command> score_command();
 std::unique_ptr<Command> submit_command();
 std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> bench_pretrain_command();
+std::unique_ptr<Command> bench_kernels_command();
+std::unique_ptr<Command> bench_project_command();
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
@@ -34,6 +36,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(submit_command());
   commands.push_back(doctor_command());
   commands.push_back(bench_pretrain_command());
+  commands.push_back(bench_kernels_command());
+  commands.push_back(bench_project_command());
   return commands;
 }
 

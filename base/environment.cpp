@@ -33,6 +33,10 @@ std::optional<int64_t> environment_number(const char* name) {
   return value;
 }
 
+std::filesystem::path cache_folder() {
+  return environment_text("XDG_CACHE_HOME").value_or(environment_text("HOME").value_or(".") + "/.cache");
+}
+
 std::string host_name() {
   utsname system{};
   uname(&system);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -12,6 +13,8 @@ std::optional<std::string> environment_text(const char* name);
 std::optional<int64_t> environment_number(const char* name);
 
 std::string host_name();
+/// Where programs cache things for this user: XDG_CACHE_HOME, or ~/.cache.
+std::filesystem::path cache_folder();
 
 /// The cores that this process may use: its affinity, capped by what PBS or Slurm granted.
 int granted_cores();

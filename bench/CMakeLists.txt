@@ -1,11 +1,7 @@
 find_package(benchmark REQUIRED)
 
-add_executable(kernels_bench kernels_bench.cpp timer.cpp work.cpp)
+add_executable(kernels_bench kernels_bench.cpp)
 target_link_libraries(kernels_bench PRIVATE kronika_kernel_cases kronika_gpu benchmark::benchmark)
 target_compile_options(kernels_bench PRIVATE -O1)
-set_target_properties(kernels_bench PROPERTIES UNITY_BUILD ON)
-if(KRONIKA_CUDA)
-  target_link_libraries(kernels_bench PRIVATE kronika_cuda_headers)
-endif()
 add_test(NAME kernels_bench_runs COMMAND kernels_bench --device cpu --benchmark_filter=^Gelu_tiny)
 set_tests_properties(kernels_bench_runs PROPERTIES PASS_REGULAR_EXPRESSION "Gelu_tiny_bf16.* GB/s")

@@ -2,12 +2,9 @@
 #include <benchmark/benchmark.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <thread>
-
 #include "base/environment.h"
-#include "bench/timer.h"
-#include "bench/work.h"
+#include "kernels/limits.h"
+#include "kernels/timer.h"
 #include "tests/kernels/cases/cases.h"
 
 namespace kronika::bench {
@@ -54,7 +51,7 @@ class Bench {
     benchmark::AddCustomContext("device", stream().info().name);
     benchmark::AddCustomContext("threads", std::to_string(settings_.threads));
     benchmark::AddCustomContext("tokens", std::to_string(settings_.tokens));
-    copy_bandwidth_ = measure_copy_bandwidth();
+    copy_bandwidth_ = kernels::measure_copy_rate(stream(), settings_.threads);
     benchmark::AddCustomContext("copy", fmt::format("{:.1f} GB/s, read and written", copy_bandwidth_ / 1e9));
     for (const testing::Case& description : testing::all_cases(settings_.tokens)) {
       if (description.size != testing::Size::model) continue;
@@ -71,36 +68,13 @@ class Bench {
  private:
   Stream& stream() const { return context_.stream(); }
 
-  /// The best of a few copies that no cache holds, on the CPU by all threads.
-  double measure_copy_bandwidth() const {
-    const bool on_gpu = settings_.device == Device::cuda;
-    const int parts = on_gpu ? 1 : settings_.threads;
-    const Shape shape{parts, (64 << 20) / parts};
-    const Tensor source = stream().allocate(DType::fp32, shape);
-    const Tensor target = stream().allocate(DType::fp32, shape);
-    stream().zero(source);
-    const auto copy = [&] {
-      if (on_gpu) return stream().copy(source, target);
-      std::vector<std::jthread> threads;
-      threads.reserve(parts);
-      for (int part = 0; part < parts; ++part) {
-        threads.emplace_back([&, part] { stream().copy(source.slice_rows(part, 1), target.slice_rows(part, 1)); });
-      }
-    };
-    double seconds = timer_.seconds(copy);
-    for (int repeat = 0; repeat < 4; ++repeat) seconds = std::min(seconds, timer_.seconds(copy));
-    return 2 * static_cast<double>(source.size_bytes()) / seconds;
-  }
-
   void measure(benchmark::State& state, const testing::Case& description, DType dtype) const {
     testing::Workbench workbench(context_, dtype, testing::Workbench::Purpose::benchmark);
     const testing::Operation operation = description.build(workbench);
-    const Work work = work_of(operation, stream());
-    std::vector<Tensor> originals;
-    originals.reserve(work.consumed.size());
-    for (const Tensor& tensor : work.consumed) originals.push_back(stream().upload(tensor));
+    const kernels::Work work = std::visit([](const auto& chosen) { return work_of(chosen); }, operation);
+    const kernels::Backup inputs(stream(), work.consumed);
     const auto run = [&] {
-      for (size_t index = 0; index < originals.size(); ++index) stream().copy(originals[index], work.consumed[index]);
+      inputs.restore();
       return timer_.seconds([&] { workbench.run(operation); });
     };
 
@@ -120,7 +94,7 @@ class Bench {
 
   Settings settings_;
   kernels::Context context_;
-  Timer timer_{context_.stream()};
+  kernels::Timer timer_{context_.stream()};
   double copy_bandwidth_ = 0;
 };
 

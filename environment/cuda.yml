@@ -8,6 +8,7 @@ dependencies:
   - cuda-cudart-static
   - cuda-cuobjdump
   - cuda-nvdisasm
+  - cuda-nvtx-dev
   - libcublas-dev
   - nccl
   - cutlass

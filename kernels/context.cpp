@@ -6,8 +6,19 @@ Context::Context(Device device, int threads, int gpu_index) : stream_(Stream::op
   if (device == Device::cpu) {
     cpu_ = cpu::make_backend(threads);
   } else if constexpr (kBuiltWithCuda) {
-    cuda_ = cuda::make_backend(*stream_);
+    cuda_ = cuda::make_backend(*stream_, *choices_);
   }
+}
+
+int64_t Context::library_version() const {
+  if constexpr (kBuiltWithCuda) {
+    if (cuda_) return cuda::library_version();
+  }
+  return 0;
+}
+
+bool Context::in_parts(const Work& work) const {
+  return !work.parts.empty() && (cpu_ || work.variants == 1 || choices_->find(work) != kFused);
 }
 
 }  // namespace kronika::kernels

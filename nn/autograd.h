@@ -58,8 +58,11 @@ class Pass {
 
   template <class Operation>
   void run(const Operation& operation) const {
-    if (!arena_.measures_only()) context_.run(operation);
+    if (!arena_.measures_only()) return context_.run(operation);
+    if (skipped_ != nullptr) skipped_->push_back(work_of(operation).without_tensors());
   }
+  /// Where a pass that only measures lists what it would have run.
+  void list_work_in(std::vector<kernels::Work>& list) { skipped_ = &list; }
 
   /// Makes the result of an operation. `backward` gets the result's gradient, if it has one, and may overwrite it.
   Variable record(Tensor value, std::function<void(const Tensor& gradient)> backward);
@@ -77,6 +80,7 @@ class Pass {
   DType precision_;
   Mode mode_;
   std::vector<Step> tape_;
+  std::vector<kernels::Work>* skipped_ = nullptr;
 };
 
 }  // namespace kronika::nn

@@ -183,7 +183,7 @@ Tensor linear_cross_entropy(const Variable& x, const Parameter& weight, const Pa
   const Pass& pass = *x.pass;
   const int64_t rows = x.value.rows();
   const int64_t columns = weight.master.rows();
-  const int64_t chunk_rows = logit_chunk_rows(pass.device(), rows, columns, x.value.columns());
+  const int64_t chunk_rows = logit_chunk_rows(x.value.device(), rows, columns, x.value.columns());
   Tensor losses = pass.allocate(DType::fp32, {rows});
   const Tensor x_gradient = pass.training() ? pass.allocate(x.value.shape()) : Tensor();
   const Tensor chunk = pass.allocate({chunk_rows, columns});

@@ -19,11 +19,7 @@ int64_t usable_bytes(const Ranks& ranks) {
 
 int64_t activation_bytes(const Task& task, const Ranks& ranks, int64_t samples) {
   Arena arena(ranks.hardware().device);
-  const nn::BatchShape shape = task.largest_shape(samples);
-  const nn::Inputs inputs(arena.allocate(DType::int32, {nn::Inputs::buffer_count(shape)}), shape);
-  nn::Pass pass(ranks.context(), arena, ranks.hardware().precision, nn::Mode::training);
-  const auto losses = task.losses(pass, inputs, 1);
-  pass.backward();
+  rehearse(task, ranks.context(), arena, ranks.hardware().precision, samples);
   return arena.peak_bytes() + arena.peak_bytes() / 16;  // smaller batches leave other gaps
 }
 
@@ -46,16 +42,30 @@ int64_t allocate_parameters(nn::Parameters& parameters, const Ranks& ranks) {
 
 }  // namespace
 
+int64_t preferred_micro_batch_size(Task& task, const nn::Hardware& hardware) {
+  const int64_t samples = preferred_tokens(hardware, task.config(), task.parameters().count()) / task.typical_length();
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(samples, 1)));
+}
+
+std::vector<kernels::Work> rehearse(const Task& task, const kernels::Context& context, Arena& arena, DType precision,
+                                    int64_t samples) {
+  const nn::BatchShape shape = task.largest_shape(samples);
+  const nn::Inputs inputs(arena.allocate(DType::int32, {nn::Inputs::buffer_count(shape)}), shape);
+  nn::Pass pass(context, arena, precision, nn::Mode::training);
+  std::vector<kernels::Work> works;
+  pass.list_work_in(works);
+  const auto losses = task.losses(pass, inputs, 1);
+  pass.backward();
+  return works;
+}
+
 MemoryPlan allocate_and_plan(Task& task, const Ranks& ranks, int64_t batch_size,
                              std::optional<int64_t> micro_batch_size) {
   const int64_t length = task.largest_shape(1).max_length;
-  const int64_t preferred =
-      preferred_tokens(ranks.hardware(), task.config(), task.parameters().count()) / task.typical_length();
+  const int64_t preferred = preferred_micro_batch_size(task, ranks.hardware());
   const int64_t share = ceil_div(batch_size, ranks.count());
   constexpr int64_t kMaxRows = 1 << 30;
-  MemoryPlan plan{.micro_batch_size =
-                      std::min({micro_batch_size.value_or(std::bit_floor<uint64_t>(std::max<int64_t>(preferred, 1))),
-                                share, kMaxRows / length}),
+  MemoryPlan plan{.micro_batch_size = std::min({micro_batch_size.value_or(preferred), share, kMaxRows / length}),
                   .state_bytes = allocate_parameters(task.parameters(), ranks)};
   for (;; plan.micro_batch_size = ceil_div(plan.micro_batch_size, 2)) {
     plan.activation_bytes = activation_bytes(task, ranks, plan.micro_batch_size);

@@ -1,7 +1,11 @@
 #include "train/stepper.h"
 
+#include <fmt/format.h>
+
 #include "base/arithmetic.h"
 #include "kernels/sum.h"
+#include "kernels/timer.h"
+#include "nn/tuning.h"
 
 namespace kronika::train {
 
@@ -39,14 +43,40 @@ Feeder::Source Stepper::source(Split split, int64_t first, int64_t end, std::fun
   };
 }
 
-void Stepper::run_micro_batch(const nn::BatchShape& shape, nn::Mode mode) {
-  const auto work = [this, shape, mode] {
-    nn::Pass pass(ranks_.context(), arena_, ranks_.hardware().precision, mode);
-    const auto [of_targets, of_samples] = task_.losses(pass, nn::Inputs(inputs_, shape), sample_weight_);
-    pass.run(kernels::Sum{.values = of_targets, .total = total(kLoss)});
-    if (has_sample_losses_) pass.run(kernels::Sum{.values = of_samples, .total = total(kSampleLoss)});
-    pass.backward();
+std::string Stepper::choose_variants(const std::string& saved) {
+  const kernels::Context& context = ranks_.context();
+  if (context.device() != Device::cuda) return saved;
+  const nn::Config& config = task_.config();
+  const std::string job =
+      fmt::format("{} layers of {} and {}, {} words, {} samples of about {} tokens", config.layers, config.hidden_size,
+                  config.feed_forward_size, config.vocab_size, plan_.micro_batch_size, task_.typical_length());
+  const auto first_micro_batch = [this, &config] {
+    nn::Batch batch(config.first_position());
+    sampler_.add(Split::train, {0, std::min(plan_.micro_batch_size, sampler_.batch(0).count())}, batch);
+    stream_.zero(totals_);
+    const nn::Inputs inputs = batch.upload(stream_);
+    compute(inputs, nn::Mode::training);
+    stream_.zero(task_.parameters().flat().gradient);
+    stream_.synchronize();
   };
+  std::string text =
+      ranks_.broadcast(ranks_.leads() ? nn::choose_variants(context, job, saved, first_micro_batch) : "");
+  nn::adopt_variants(context, text);
+  return text;
+}
+
+void Stepper::compute(const nn::Inputs& inputs, nn::Mode mode) {
+  nn::Pass pass(ranks_.context(), arena_, ranks_.hardware().precision, mode);
+  const auto [of_targets, of_samples] = task_.losses(pass, inputs, sample_weight_);
+  pass.run(kernels::Sum{.values = of_targets, .total = total(kLoss)});
+  if (has_sample_losses_) pass.run(kernels::Sum{.values = of_samples, .total = total(kSampleLoss)});
+  pass.backward();
+}
+
+void Stepper::run_micro_batch(const nn::BatchShape& shape, nn::Mode mode) {
+  const kernels::TraceRange range("micro-batch");
+  const auto work = [this, shape, mode] { compute(nn::Inputs(inputs_, shape), mode); };
+  if (ranks_.context().observed()) return work();
   if (has_sample_losses_ && mode != nn::Mode::inference) return work();  // a graph would keep an old weight
   // A shape's first run makes the plans of its products, and its second is recorded.
   constexpr size_t kMaxGraphs = 512;
@@ -107,6 +137,7 @@ std::span<const double> Stepper::read_totals() {
 }
 
 std::optional<StepResult> Stepper::train(int64_t step, const optim::Update& update, const StepHooks& hooks) {
+  const kernels::TraceRange range("step");
   if (fed_step_ != step) {
     train_feeder_.start(
         source(Split::train, step, sampler_.total_steps(), [this](int64_t at) { return sampler_.batch(at); }));

@@ -33,6 +33,10 @@ class Stepper {
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
+  /// On all ranks, once the weights are set: makes a GPU's choices as `nn::choose_variants` does, on the run's first
+  /// micro-batch. Returns their text, which the run keeps and gives as `saved` when it goes on.
+  std::string choose_variants(const std::string& saved = {});
+
   /// Trains on global batch `step` (from 0). Returns nothing if a stop was requested, and then
   /// the weights and moments are as before.
   std::optional<StepResult> train(int64_t step, const optim::Update& update, const StepHooks& hooks = {});
@@ -57,6 +61,7 @@ class Stepper {
   /// Runs this rank's share of `all`. If every rank got through, the summed loss is on the device, and the result
   /// holds the counts.
   std::optional<StepResult> accumulate(Feeder& feeder, Places all, nn::Mode mode, const StepHooks& hooks);
+  void compute(const nn::Inputs& inputs, nn::Mode mode);
   void run_micro_batch(const nn::BatchShape& shape, nn::Mode mode);
   /// Sets `sample_weight_` for a training batch. Returns false at a stop.
   bool weigh_samples(Places all, const StepHooks& hooks);

@@ -47,6 +47,7 @@ class Trainer {
     ranks_.broadcast(std::string());  // the others wait here, where waiting is no hang
     for (const Tensor& flat : stepper_.state()) ranks_.broadcast(flat);
     task_.parameters().refresh_working_copy(context);
+    state_.choices = stepper_.choose_variants(state_.choices);
   }
 
   void lead(RunFolder& folder) {

@@ -3,18 +3,23 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "kernels/cuda/cublas_lt.h"
 #include "kernels/cuda/products.h"
 #include "tensor/cuda_stream.h"
 
 namespace kronika::kernels::cuda {
 
-std::shared_ptr<Backend> make_backend(Stream& stream) { return std::make_shared<Backend>(stream); }
+std::shared_ptr<Backend> make_backend(Stream& stream, const Choices& choices) {
+  return std::make_shared<Backend>(stream, choices);
+}
 
-Backend::Backend(Stream& stream)
+int64_t library_version() { return static_cast<int64_t>(cublas_lt().version()); }
+
+Backend::Backend(Stream& stream, const Choices& choices)
     : stream_(static_cast<cudaStream_t>(stream.native())),
       info_(stream.info()),
       workspace_(stream.allocate_bytes(kWorkspaceBytes)),
-      products_(std::make_unique<Products>(stream_, workspace_.get(), kWorkspaceBytes)) {}
+      products_(std::make_unique<Products>(stream_, workspace_.get(), kWorkspaceBytes, choices)) {}
 
 Backend::~Backend() = default;
 

@@ -16,7 +16,7 @@ class Backend {
  public:
   static constexpr int64_t kWorkspaceBytes = int64_t{64} << 20;
 
-  explicit Backend(Stream& stream);
+  Backend(Stream& stream, const Choices& choices);
   ~Backend();
 
   cudaStream_t stream() const { return stream_; }

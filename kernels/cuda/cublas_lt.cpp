@@ -10,7 +10,8 @@ const CublasLt& cublas_lt() {
   static const CublasLt functions = [] {
     const SharedLibrary library("libcublasLt.so." + std::to_string(CUBLAS_VER_MAJOR),
                                 "load the CUDA module, or add the folder of CUDA's libraries to LD_LIBRARY_PATH");
-    return CublasLt{.create = KRONIKA_SYMBOL(library, cublasLtCreate),
+    return CublasLt{.version = KRONIKA_SYMBOL(library, cublasLtGetVersion),
+                    .create = KRONIKA_SYMBOL(library, cublasLtCreate),
                     .destroy = KRONIKA_SYMBOL(library, cublasLtDestroy),
                     .status_string = KRONIKA_SYMBOL(library, cublasLtGetStatusString),
                     .create_layout = KRONIKA_SYMBOL(library, cublasLtMatrixLayoutCreate),

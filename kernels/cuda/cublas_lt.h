@@ -6,6 +6,7 @@ namespace kronika::kernels::cuda {
 
 /// The functions of cuBLASLt that the back end calls.
 struct CublasLt {
+  decltype(&cublasLtGetVersion) version;
   decltype(&cublasLtCreate) create;
   decltype(&cublasLtDestroy) destroy;
   decltype(&cublasLtGetStatusString) status_string;

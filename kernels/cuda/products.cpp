@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 
 #include "base/error.h"
 #include "kernels/cuda/cublas_lt.h"
@@ -99,12 +98,15 @@ struct Plan {
     set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, form.c.alignment_bytes);
     set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, form.c.alignment_bytes);
 
-    cublasLtMatmulHeuristicResult_t best{};
+    std::array<cublasLtMatmulHeuristicResult_t, kProductVariants> suggestions{};
     int found = 0;
-    const cublasStatus_t status = cublas_lt().find_algorithms(library, description.get(), b.get(), a.get(), c.get(),
-                                                              c.get(), preference.get(), 1, &best, &found);
-    if (status == CUBLAS_STATUS_SUCCESS && found > 0 && best.state == CUBLAS_STATUS_SUCCESS) {
-      algorithm = best.algo;
+    const cublasStatus_t status =
+        cublas_lt().find_algorithms(library, description.get(), b.get(), a.get(), c.get(), c.get(), preference.get(),
+                                    kProductVariants, suggestions.data(), &found);
+    if (status == CUBLAS_STATUS_SUCCESS) {
+      for (const auto& suggestion : std::span(suggestions).first(found)) {
+        if (suggestion.state == CUBLAS_STATUS_SUCCESS) algorithms.push_back(suggestion.algo);
+      }
     } else if (bias == nullptr && status != CUBLAS_STATUS_NOT_SUPPORTED) {
       check_cublas(status, "choose an algorithm");
     }
@@ -112,7 +114,7 @@ struct Plan {
 
   Owned<cublasLtMatmulDesc_t> description;
   Owned<cublasLtMatrixLayout_t> a, b, c;
-  std::optional<cublasLtMatmulAlgo_t> algorithm;
+  std::vector<cublasLtMatmulAlgo_t> algorithms;  // the most promising first
 };
 
 }  // namespace
@@ -121,12 +123,13 @@ struct Products::State {
   cudaStream_t stream;
   void* workspace;
   int64_t workspace_bytes;
+  const Choices& choices;
   Owned<cublasLtHandle_t> library;
   std::map<ProductForm, Plan> plans;
 };
 
-Products::Products(cudaStream_t stream, void* workspace, int64_t workspace_bytes)
-    : state_(std::make_unique<State>(stream, workspace, workspace_bytes,
+Products::Products(cudaStream_t stream, void* workspace, int64_t workspace_bytes, const Choices& choices)
+    : state_(std::make_unique<State>(stream, workspace, workspace_bytes, choices,
                                      make_owned(cublas_lt().create, cublas_lt().destroy))) {}
 
 Products::~Products() = default;
@@ -136,19 +139,21 @@ bool Products::multiply(const Matmul& product) {
   const void* bias = product.bias.data();
   const Plan& plan =
       state_->plans.try_emplace(form, state_->library.get(), form, bias, state_->workspace_bytes).first->second;
-  if (!plan.algorithm) {
+  if (plan.algorithms.empty()) {
     require(bias != nullptr, "cuBLASLt has no algorithm for the product of {} and {} into {}", product.a.text(),
             product.b.text(), product.c.text());
     return false;
   }
 
   if (bias != nullptr) set(plan.description, CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  const auto variant = static_cast<size_t>(state_->choices.find(work_of(product)).value_or(0));
+  const cublasLtMatmulAlgo_t& algorithm = plan.algorithms[variant < plan.algorithms.size() ? variant : 0];
   const float alpha = 1;
   const float beta = product.accumulate ? 1 : 0;
   check_cublas(
       cublas_lt().matmul(state_->library.get(), plan.description.get(), &alpha, product.b.data(), plan.b.get(),
                          product.a.data(), plan.a.get(), &beta, product.c.data(), plan.c.get(), product.c.data(),
-                         plan.c.get(), &*plan.algorithm, state_->workspace, state_->workspace_bytes, state_->stream),
+                         plan.c.get(), &algorithm, state_->workspace, state_->workspace_bytes, state_->stream),
       "multiply matrices");
   return true;
 }

@@ -10,7 +10,7 @@ TEST_F(SimulatedEntities, EveryHeadTrainsAndTagsAsOnTheCpu) {
     command = kronika_command({});
     finetune("cpu-" + head, flags);
     const double learnt = finetune("learnt-" + head, {"--head", head, "--epochs", "20"});
-    command = {KRONIKA_SIMULATED_PROGRAM};
+    command = {"env", "XDG_CACHE_HOME=" + (scratch / "cache").string(), KRONIKA_SIMULATED_PROGRAM};
     finetune(head, flags + Words{"--device", "cuda"});
     EXPECT_THAT(metric(head, "loss"), ::testing::Pointwise(::testing::DoubleNear(0.02), metric("cpu-" + head, "loss")));
 

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "base/json.h"
 #include "tests/runs/workspace.h"
 
 namespace kronika::testing {
@@ -10,7 +11,7 @@ using ::testing::Pointwise;
 struct SimulatedProgram : Workspace {
   SimulatedProgram() {
     command = {"env", "LD_PRELOAD=" KRONIKA_NCCL_STAND_IN, "KRONIKA_SIMULATED_MULTIPROCESSORS=4",
-               KRONIKA_SIMULATED_PROGRAM};
+               "XDG_CACHE_HOME=" + (scratch / "cache").string(), KRONIKA_SIMULATED_PROGRAM};
   }
 
   const Words on_gpu{"--device", "cuda", "--steps", "8"};
@@ -67,6 +68,22 @@ TEST_F(SimulatedProgram, NextSentencePredictionAgreesWithTheCpu) {
   finish("gpu", flags + Words{"--device", "cuda"});
   for (const char* key : {"loss", "gradient_norm", "validation_next_sentence_loss"}) {
     EXPECT_THAT(metric("gpu", key), Pointwise(DoubleNear(0.02), metric("cpu", key))) << key;
+  }
+}
+
+TEST_F(SimulatedProgram, BenchmarksReadTheCardsClock) {
+  const Words job{"--layers",     "1", "--hidden-size",      "64", "--vocab-size", "99", "--length", "16",
+                  "--batch-size", "2", "--micro-batch-size", "2",  "--json"};
+  for (const Words& start : {Words{"bench", "kernels"}, Words{"bench", "pretrain", "--profile", "--steps", "1"}}) {
+    const Outcome outcome = Process(command + start + job).wait();
+    ASSERT_EQ(outcome.status, 0) << outcome.errors;
+    const Json report = Json::parse(outcome.output);
+    std::map<std::string, double> seconds;
+    for (const Json& row : report["operations"]) seconds[row["name"]] = row["seconds"];
+    // The simulator's clock gives a product of cuBLASLt 10 ms, and a kernel 1 ms.
+    EXPECT_EQ(seconds["Matmul forward 64x256"], 0.01);
+    EXPECT_EQ(seconds["AdamW"], 0.001);
+    EXPECT_EQ(report["product_flops_per_second"], 2 * 128 * 128 * 128 * 100);
   }
 }
 

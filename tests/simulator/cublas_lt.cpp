@@ -146,6 +146,7 @@ void run(const Product& product, std::span<std::byte> workspace, const DeviceMem
 
 }  // namespace
 
+size_t cublasLtGetVersion() { return CUBLAS_VERSION; }
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) { return create(handle, cublasLtContext{}); }
 cublasStatus_t cublasLtDestroy(cublasLtHandle_t handle) { return destroy<cublasLtContext>(handle); }
 
@@ -226,7 +227,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
     algorithm.workspace_bytes = std::min(algorithm.workspace_bytes, kMaxWorkspaceBytes);
     results[0] = {.workspaceSize = algorithm.workspace_bytes, .state = CUBLAS_STATUS_SUCCESS};
     std::memcpy(&results[0].algo, &algorithm, sizeof algorithm);
-    *count = 1;
+    *count = std::min(requested, 2);  // fewer than are asked for, as the real one may find
+    std::fill_n(results + 1, *count - 1, results[0]);
   });
 }
 
@@ -273,7 +275,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t library, cublasLtMatmulDesc_t han
 }
 
 const kronika::kernels::cuda::CublasLt& kronika::kernels::cuda::cublas_lt() {
-  static constexpr CublasLt kFunctions{.create = cublasLtCreate,
+  static constexpr CublasLt kFunctions{.version = cublasLtGetVersion,
+                                       .create = cublasLtCreate,
                                        .destroy = cublasLtDestroy,
                                        .status_string = cublasLtGetStatusString,
                                        .create_layout = cublasLtMatrixLayoutCreate,

@@ -6,6 +6,7 @@ namespace kronika::simulator {
 
 void Queue::push(Work work) {
   throw_failure();
+  if (!capture) milliseconds += work.name == "cublasLtMatmul" ? 10 : 1;
   if (!capture) return pending.push_back(std::move(work));
   refuse_unless(capture->violation.empty(), cudaErrorStreamCaptureInvalidated, "{}", capture->violation);
   capture->work.push_back(std::move(work));

@@ -35,6 +35,7 @@ struct Queue {
   int card = 0;
   std::deque<Work> pending;
   int64_t done = 0;
+  int64_t milliseconds = 0;  // at the end of the queue: a product of cuBLASLt takes 10, and anything else 1
   std::optional<Capture> capture;
   std::optional<Refusal<cudaError_t>> failure;  // lasts as long as the stream
 

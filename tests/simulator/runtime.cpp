@@ -18,9 +18,11 @@ struct CUstream_st {};
 
 struct CUevent_st {
   int card = 0;
+  bool timed = false;
   std::shared_ptr<Queue> queue;  // null until it is recorded
   int64_t position = 0;
   bool captured = false;
+  int64_t milliseconds = 0;
 };
 
 struct CUgraph_st {
@@ -157,6 +159,19 @@ cudaError_t cudaSetDevice(int card) {
   });
 }
 
+cudaError_t cudaGetDevice(int* card) {
+  *card = host.card;
+  return cudaSuccess;
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int card) {
+  return call([&] {
+    check_card(card);
+    refuse_unless(attribute == cudaDevAttrL2CacheSize, cudaErrorInvalidValue, "the attribute is not simulated");
+    *value = 4096;  // there is no cache, and clearing a large one would slow every timing
+  });
+}
+
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int card) {
   return call([&] {
     check_card(card);
@@ -275,8 +290,8 @@ cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   });
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) {
-  return call([&] { *event = new CUevent_st{.card = host.card}; });
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  return call([&] { *event = new CUevent_st{.card = host.card, .timed = (flags & cudaEventDisableTiming) == 0}; });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
@@ -285,7 +300,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return call([&] {
     const std::shared_ptr<Queue>& queue = queue_of(stream);
     refuse_unless(event->card == queue->card, cudaErrorInvalidResourceHandle, "the event is on another GPU");
-    *event = {queue->card, queue, queue->end(), queue->capture.has_value()};
+    *event = {queue->card, event->timed, queue, queue->end(), queue->capture.has_value(), queue->milliseconds};
   });
 }
 
@@ -296,6 +311,17 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
     if (!event->queue) return;
     machine().drain(*event->queue, event->position);
     event->queue->throw_failure();
+  });
+}
+
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return call([&] {
+    for (const CUevent_st* event : {start, end}) {
+      refuse_unless(event->timed && event->queue && !event->captured, cudaErrorInvalidResourceHandle,
+                    "the event has no time");
+      refuse_unless(event->queue->done >= event->position, cudaErrorNotReady, "the event has not been reached");
+    }
+    *milliseconds = static_cast<float>(end->milliseconds - start->milliseconds);
   });
 }
 

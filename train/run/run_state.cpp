@@ -9,13 +9,10 @@
 namespace kronika::train {
 
 std::string RunState::serialize() const {
-  return Json{{"identity", identity},
-              {"steps", steps},
-              {"updates", updates},
-              {"bad_in_a_row", bad_in_a_row},
-              {"best_step", best_step},
-              {"best_loss", best_loss},
-              {"unreported", unreported ? Json(*unreported) : Json()}}
+  return Json{{"identity", identity},   {"steps", steps},
+              {"updates", updates},     {"bad_in_a_row", bad_in_a_row},
+              {"best_step", best_step}, {"best_loss", best_loss},
+              {"choices", choices},     {"unreported", unreported ? Json(*unreported) : Json()}}
       .dump();
 }
 
@@ -26,7 +23,8 @@ RunState RunState::parse(const std::string& text) {
                  .updates = json.at("updates"),
                  .bad_in_a_row = json.at("bad_in_a_row"),
                  .best_step = json.at("best_step"),
-                 .best_loss = json.at("best_loss")};
+                 .best_loss = json.at("best_loss"),
+                 .choices = json.value("choices", "")};
   if (const Json& figures = json.at("unreported"); !figures.is_null()) {
     state.unreported.emplace();
     for (const auto& [key, value] : figures.items()) {

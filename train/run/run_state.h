@@ -23,6 +23,7 @@ struct RunState {
   int64_t best_step = 0;     // by validation loss; 0 before the first
   double best_loss = 0;
   std::optional<Figures> unreported;  // the last step's, until it is evaluated and logged
+  std::string choices;                // of a GPU's kernels, as nn/tuning.h writes them
 
   std::string serialize() const;
   static RunState parse(const std::string& text);

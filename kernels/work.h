@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tensor/tensor.h"
+
+namespace kronika::kernels {
+
+/// How many of cuBLASLt's suggestions for a product are worth timing.
+constexpr int kProductVariants = 4;
+
+/// The variants of a fused operation.
+constexpr int kInParts = 0;
+constexpr int kFused = 1;
+
+/// One use of an operation, and the least that it must do, whatever its kernels really do. Attention counts every
+/// sequence at its `max_length`, and a table as many entries as there are rows to name them.
+struct Work {
+  std::string name;              // of the operation, with all sizes that do not follow from the batch
+  int64_t rows = 0;              // the size that does
+  double bytes = 0;              // each tensor read once and written once
+  double flops = 0;              // of matrix products only
+  std::vector<Tensor> consumed;  // inputs that it overwrites or adds to
+  int variants = 1;              // the ways in which a GPU can do it
+
+  // Of a fused operation:
+  std::vector<Work> parts;
+  std::vector<Tensor> results;
+  double tolerance = 0;  // how far its variants' results may lie apart, as a share of their norm
+
+  /// For keeping, so that the tensors' memory is free to go.
+  Work without_tensors() const;
+};
+
+/// Undefined tensors have none.
+double bytes_of(std::initializer_list<Tensor> tensors);
+
+/// Whether two uses of an operation have so nearly the same rows that they behave alike.
+constexpr bool similar_rows(int64_t one, int64_t other) { return 2 * one <= 3 * other && 2 * other <= 3 * one; }
+
+}  // namespace kronika::kernels
