@@ -4,6 +4,9 @@ namespace kronika {
 
 Json parse_json(std::string_view text, const Path& origin) {
   constexpr int kMaxDepth = 64;
+  // The parser would take one for the end of the text.
+  require(text.find('\0') == std::string_view::npos, "{}: damaged or cut-short JSON: it holds a zero byte",
+          origin.string());
   try {
     Json value = Json::parse(text);
     std::vector<std::pair<const Json*, int>> pending{{&value, 1}};
