@@ -33,11 +33,11 @@ Work streaming(std::string_view name, const Tensor& matrix, double bytes, std::v
 
 /// `passes` over the four matrices, and `products` of the size of query key^T.
 Work attention_work(std::string_view name, const Attention& attention, int passes, int products) {
-  return {
-      .name = fmt::format("{} {}x{}, {} keys", name, attention.heads, attention.head_size(), attention.keys.max_length),
-      .rows = attention.query.rows(),
-      .bytes = passes * bytes_of({attention.query, attention.key, attention.value, attention.output}),
-      .flops = 2.0 * products * static_cast<double>(attention.query.count()) * attention.keys.max_length};
+  const int64_t keys = attention.key.rows() / std::max<int64_t>(attention.keys.count(), 1);
+  return {.name = fmt::format("{} {}x{}, {} keys", name, attention.heads, attention.head_size(), keys),
+          .rows = attention.query.rows(),
+          .bytes = passes * bytes_of({attention.query, attention.key, attention.value, attention.output}),
+          .flops = 2.0 * products * static_cast<double>(attention.query.count()) * static_cast<double>(keys)};
 }
 
 double bytes_of_entries(const Tensor& table, const Tensor& ids) {

@@ -14,8 +14,8 @@ constexpr int kProductVariants = 4;
 constexpr int kInParts = 0;
 constexpr int kFused = 1;
 
-/// One use of an operation, and the least that it must do, whatever its kernels really do. Attention counts every
-/// sequence at its `max_length`, and a table as many entries as there are rows to name them.
+/// One use of an operation, and the least that it must do, whatever its kernels really do. Attention counts all
+/// sequences at their mean length, and a table as many entries as there are rows to name them.
 struct Work {
   std::string name;              // of the operation, with all sizes that do not follow from the batch
   int64_t rows = 0;              // the size that does

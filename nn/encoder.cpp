@@ -41,7 +41,7 @@ Variable EncoderLayer::forward_selected(const Variable& x, const Inputs& inputs)
 
 Variable EncoderLayer::after_attention(const Variable& x, const Variable& context, const Rows& rows) const {
   const auto attended = attention_norm_(x, output_(context), dropout(Site::output, rows));
-  return output_norm_(attended, down_(gelu(up_(attended))), dropout(Site::feed_forward, rows));
+  return feed_forward(attended, up_.affine(), down_.affine(), output_norm_.norm(), dropout(Site::feed_forward, rows));
 }
 
 Encoder::Encoder(Parameters& parameters, const Config& config)

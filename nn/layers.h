@@ -10,6 +10,7 @@ class Linear {
   Linear(Parameters& parameters, const std::vector<std::string>& names, int inputs, int outputs_each);
 
   Unbiased operator()(const Variable& x) const { return {linear(x, weight_), bias_}; }
+  Affine affine() const { return {weight_, bias_}; }
   /// Some of the outputs, with their bias.
   Variable outputs(const Variable& x, int64_t first, int64_t count) const {
     return linear(x, weight_.slice_rows(first, count), bias_.slice_rows(first, count));
@@ -32,10 +33,9 @@ class LayerNorm {
   Variable operator()(Variable x, const Dropout& dropout = {}) const {
     return layer_norm({.product = std::move(x)}, norm(), {}, {}, dropout);
   }
-
- private:
   Norm norm() const { return {weight_, shift_, epsilon_}; }
 
+ private:
   const Parameter& weight_;
   const Parameter& shift_;
   float epsilon_;

@@ -18,6 +18,11 @@ struct Unbiased {
   Parameter bias;  // may be undefined
 };
 
+struct Affine {
+  Parameter weight;
+  Parameter bias;
+};
+
 struct Norm {
   Parameter weight;
   Parameter shift;
@@ -35,6 +40,10 @@ Variable gelu(Unbiased x);
 /// output_dropout(norm(input_dropout(x) + residual)); the residual may be undefined.
 Variable layer_norm(Unbiased x, const Norm& norm, const Dropout& input_dropout = {}, const Variable& residual = {},
                     const Dropout& output_dropout = {});
+
+/// norm(dropout(down(gelu(up(x)))) + x).
+Variable feed_forward(const Variable& x, const Affine& up, const Affine& down, const Norm& norm,
+                      const Dropout& dropout);
 
 /// Keys and values lie side by side in the last columns of `key_value`, and queries in the first of `query`. For
 /// self-attention, both are the one output of a joint projection.

@@ -73,7 +73,13 @@ void Stepper::compute(const nn::Inputs& inputs, nn::Mode mode) {
   pass.backward();
 }
 
-void Stepper::run_micro_batch(const nn::BatchShape& shape, nn::Mode mode) {
+void Stepper::run_micro_batch(nn::BatchShape shape, nn::Mode mode) {
+  if (stream_.device() == Device::cuda) {
+    // A GPU covers sequences in tiles of this size, so batches that differ within one can share a graph at no cost.
+    constexpr int kTile = 128;
+    for (int* longest : {&shape.max_length, &shape.max_selected})
+      *longest = static_cast<int>(round_up(*longest, kTile));
+  }
   const kernels::TraceRange range("micro-batch");
   const auto work = [this, shape, mode] { compute(nn::Inputs(inputs_, shape), mode); };
   if (ranks_.context().observed()) return work();

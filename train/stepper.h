@@ -62,7 +62,7 @@ class Stepper {
   /// holds the counts.
   std::optional<StepResult> accumulate(Feeder& feeder, Places all, nn::Mode mode, const StepHooks& hooks);
   void compute(const nn::Inputs& inputs, nn::Mode mode);
-  void run_micro_batch(const nn::BatchShape& shape, nn::Mode mode);
+  void run_micro_batch(nn::BatchShape shape, nn::Mode mode);
   /// Sets `sample_weight_` for a training batch. Returns false at a stop.
   bool weigh_samples(Places all, const StepHooks& hooks);
   std::span<const double> read_totals();

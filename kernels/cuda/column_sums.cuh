@@ -20,6 +20,13 @@ class ColumnSums {
     geometry.shared_bytes = static_cast<int>(greater(geometry.shared_bytes, walk.threads() * int64_t{sizeof(Floats)}));
   }
 
+  /// For a kernel with a layout of its own, whose `blocks` each fill a row of `partials`.
+  ColumnSums(const Backend& backend, int blocks, int64_t columns)
+      : partials_(backend.workspace<float4>(blocks * columns / 4)),
+        blocks_(blocks),
+        quads_(static_cast<int>(columns / 4)) {}
+  float* partials() const { return reinterpret_cast<float*>(partials_); }
+
   /// Takes each thread's sums for one of the vectors. All threads of the block must call it.
   KRONIKA_DEVICE void store(const RowWalk& walk, Floats sums, int vector = 0) const {
     float4* of_threads = shared_memory<float4>();

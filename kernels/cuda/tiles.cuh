@@ -24,20 +24,22 @@ struct Fragment {
   uint32_t pairs[4];
 };
 
-/// A view of shared memory with rows of 32 or 64 elements. The chunks of each row are permuted, so that any chunk of
-/// eight neighbouring rows lies in eight different groups of banks.
+/// A view of shared memory whose rows have a power of two of elements, from 32 on. The chunks of each row are permuted,
+/// so that any chunk of eight neighbouring rows lies in eight different groups of banks.
 template <int kColumns>
 struct SharedTile {
   static constexpr int kChunks = kColumns / kChunkSize;
+  static constexpr bool kIsWide = kColumns > 64;  // each 64 columns are then permuted alike
 
   /// The place of a chunk. The permutation repeats every 8 rows.
   KRONIKA_DEVICE static unsigned index(unsigned row, unsigned chunk) {
-    const unsigned swizzle = row * kChunks / 8 % kChunks;
+    const unsigned swizzle = kIsWide ? row % 8 : row * kChunks / 8 % kChunks;
     return row * kChunks + (chunk ^ swizzle);
   }
 
-  /// `row` is a multiple of 8 and `column` of 16.
+  /// `row` is a multiple of 8 and `column` of 16, or in a wide tile of 64.
   KRONIKA_DEVICE SharedTile from(int row, int column = 0) const {
+    if constexpr (kIsWide) return {chunks + row * kChunks + column / kChunkSize};
     return {chunks + row * kChunks, first_block + static_cast<unsigned>(column) / 16};
   }
 
@@ -60,7 +62,9 @@ struct SharedTile {
 
   template <bool kTransposed>
   KRONIKA_DEVICE Fragment load(int block_row, int block_column, unsigned lane_place) const {
-    const uint4* row = chunks + (lane_place ^ (2 * (first_block + block_column))) + block_row * 16 * kChunks;
+    const unsigned place = kIsWide ? (lane_place ^ (block_column % 4 * 2)) + block_column / 4 * 8
+                                   : lane_place ^ (2 * (first_block + block_column));
+    const uint4* row = chunks + place + block_row * 16 * kChunks;
     Fragment fragment;
     if constexpr (kTransposed) {
       ptx::load_matrices_transposed(fragment.pairs, row);
@@ -89,11 +93,12 @@ KRONIKA_DEVICE void for_each_chunk(const SharedTile<kColumns>& tile, Visit visit
   });
 }
 
-/// Starts the block's copy of `kRows` rows, of which those from `present_rows` on become zeros.
+/// Starts the block's copy of `kRows` rows. What lies past the present rows and columns becomes zeros.
 template <int kRows, int kThreads, int kColumns>
-KRONIKA_DEVICE void load_async(const SharedTile<kColumns>& target, const GlobalTile& source, int present_rows) {
+KRONIKA_DEVICE void load_async(const SharedTile<kColumns>& target, const GlobalTile& source, int present_rows,
+                               int present_columns = kColumns) {
   for_each_chunk<kRows, kThreads>(target, [&](int, int row, int chunk, uint4* place) {
-    ptx::copy_async(place, source.at(row, chunk), row < present_rows);
+    ptx::copy_async(place, source.at(row, chunk), row < present_rows && chunk * kChunkSize < present_columns);
   });
 }
 
@@ -124,12 +129,18 @@ struct Operand {
 
   KRONIKA_DEVICE Fragment left(int m, int k) const { return blocks[m][k]; }
 
-  /// Calls `visit(r, p, pair)` for this lane's columns 2 p and 2 p + 1 of each of its rows.
+  /// This lane's columns 2 p and 2 p + 1 of its `r`-th row.
+  KRONIKA_DEVICE uint32_t& pair(int r, int p) { return blocks[r / 2][p / 2].pairs[r % 2 + p % 2 * 2]; }
+
+  /// Its `c`-th column.
+  KRONIKA_DEVICE float operator()(int r, int c) {
+    return c % 2 == 0 ? ptx::unpack_low(pair(r, c / 2)) : ptx::unpack_high(pair(r, c / 2));
+  }
+
+  /// Calls `visit(r, p, pair(r, p))`.
   template <class Visit>
   KRONIKA_DEVICE void for_each_pair(Visit visit) {
-    unrolled<kLaneRows>([&](int r) {
-      unrolled<kLanePairs>([&](int p) { visit(r, p, blocks[r / 2][p / 2].pairs[r % 2 + p % 2 * 2]); });
-    });
+    unrolled<kLaneRows>([&](int r) { unrolled<kLanePairs>([&](int p) { visit(r, p, pair(r, p)); }); });
   }
 
   KRONIKA_DEVICE void store(const SharedTile<kColumns>& tile) {

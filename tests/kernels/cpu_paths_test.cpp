@@ -15,7 +15,15 @@ using kernels::cpu::Format;
 using kernels::cpu::Tuning;
 
 void launch_on(Backend& backend, const Operation& operation) {
-  std::visit([&](const auto& chosen) { kernels::cpu::launch(backend, chosen); }, operation);
+  std::visit(
+      [&](const auto& chosen) {
+        if constexpr (requires { chosen.kIsFused; }) {
+          chosen.for_each_part([&](const Operation& part) { launch_on(backend, part); });
+        } else {
+          kernels::cpu::launch(backend, chosen);
+        }
+      },
+      operation);
 }
 
 void allow_fixed_point(Operation& operation) {

@@ -10,9 +10,11 @@
 #include "kernels/drop.h"
 #include "kernels/elementwise.h"
 #include "kernels/embedding.h"
+#include "kernels/feed_forward.h"
 #include "kernels/gather.h"
 #include "kernels/gelu.h"
 #include "kernels/layer_norm.h"
+#include "kernels/linear_loss.h"
 #include "kernels/matmul.h"
 #include "kernels/spans.h"
 #include "kernels/sum.h"
@@ -20,11 +22,13 @@
 
 namespace kronika::reference {
 
-using Operation = std::variant<kernels::AdamW, kernels::Add, kernels::Attention, kernels::AttentionBackward,
-                               kernels::BinaryCrossEntropy, kernels::ColumnSum, kernels::Crf, kernels::CrossEntropy,
-                               kernels::Drop, kernels::Embedding, kernels::EmbeddingBackward, kernels::Gather,
-                               kernels::GatherBackward, kernels::Gelu, kernels::GeluBackward, kernels::LayerNorm,
-                               kernels::LayerNormBackward, kernels::Matmul, kernels::Narrow, kernels::SpanSum,
-                               kernels::SpanSumBackward, kernels::Sum, kernels::Tanh, kernels::TanhBackward>;
+using Operation =
+    std::variant<kernels::AdamW, kernels::Add, kernels::Attention, kernels::AttentionBackward,
+                 kernels::BinaryCrossEntropy, kernels::ColumnSum, kernels::Crf, kernels::CrossEntropy, kernels::Drop,
+                 kernels::Embedding, kernels::EmbeddingBackward, kernels::Gather, kernels::GatherBackward,
+                 kernels::Gelu, kernels::GeluBackward, kernels::LayerNorm, kernels::LayerNormBackward, kernels::Matmul,
+                 kernels::Narrow, kernels::SpanSum, kernels::SpanSumBackward, kernels::Sum, kernels::Tanh,
+                 kernels::TanhBackward, kernels::FeedForward, kernels::FeedForwardBackward, kernels::LinearLoss,
+                 kernels::MatmulGelu, kernels::MatmulGeluBackward, kernels::WeightGradient>;
 
 }  // namespace kronika::reference

@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "tests/reference/crf.h"
+#include "tests/reference/fused.h"
 
 namespace kronika::reference {
 namespace {
@@ -288,9 +289,10 @@ Results results_of(const CrossEntropy& entropy, const Snapshot& memory) {
     if (targets[row] < 0) continue;
     one_hot.value(row, targets[row]) = counted.value(row, 0) = 1;
     target_logits.value(row, 0) = logits.value(row, targets[row]);
+    target_logits.squared_error(row, 0) = logits.squared_error(row, targets[row]);
   }
   const Estimate log_sum = row_log_sum_exp(logits);
-  const Result losses{"losses", entropy.losses, (log_sum - rounded(target_logits, DType::fp32)) * counted};
+  const Result losses{"losses", entropy.losses, (log_sum - target_logits) * counted};
   if (!entropy.write_gradient) return {losses, any_content(entropy.logits)};
   Estimate softmax = exp(logits - log_sum);
   if (entropy.logits.dtype() == DType::bf16) {

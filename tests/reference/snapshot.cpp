@@ -64,6 +64,19 @@ Array Snapshot::values(const Tensor& tensor) const {
   return result;
 }
 
+Estimate Snapshot::operator[](const Tensor& tensor) const {
+  Estimate result(values(tensor));
+  for (const auto& [other, estimate] : assumed_) {
+    const int64_t shift = (address_of(other) - address_of(tensor)) / size_of(tensor.dtype());
+    const int64_t first = std::max<int64_t>(shift, 0);
+    const int64_t count = std::min(tensor.columns(), shift + other.columns()) - first;
+    if (count <= 0) continue;
+    result.value.middleCols(first, count) = estimate.value.middleCols(first - shift, count);
+    result.squared_error.middleCols(first, count) = estimate.squared_error.middleCols(first - shift, count);
+  }
+  return result;
+}
+
 std::vector<int32_t> Snapshot::integers(const Tensor& vector) const {
   const Rows rows = find(vector);
   const auto* first = reinterpret_cast<const int32_t*>(rows.first);

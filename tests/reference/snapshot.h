@@ -15,10 +15,13 @@ class Snapshot {
   Snapshot(Stream& stream, std::span<const Tensor> blocks);
 
   Array values(const Tensor& tensor) const;
-  Estimate operator[](const Tensor& tensor) const { return Estimate(values(tensor)); }
+  Estimate operator[](const Tensor& tensor) const;
   /// A vector, as one row.
   Estimate row(const Tensor& vector) const { return transposed((*this)[vector]); }
   std::vector<int32_t> integers(const Tensor& vector) const;
+
+  /// From now on, `operator[]` gives this for the tensor, and for other columns of the same rows where they overlap.
+  void assume(const Tensor& tensor, Estimate estimate) { assumed_.emplace_back(tensor, std::move(estimate)); }
 
   /// Copies the blocks back to the device.
   void restore(Stream& stream) const;
@@ -39,6 +42,7 @@ class Snapshot {
   Rows find(const Tensor& tensor) const;
 
   std::vector<Block> blocks_;
+  std::vector<std::pair<Tensor, Estimate>> assumed_;
 };
 
 }  // namespace kronika::reference

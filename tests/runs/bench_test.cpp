@@ -58,6 +58,13 @@ TEST(Bench, AProjectionHasTheTextbookCountOfOperations) {
   EXPECT_NEAR(report["projected_tokens_per_second"], 100e12 / per_token, 0.01 * 100e12 / per_token);
 }
 
+TEST(Bench, FusingSavesBytesAndNoOperations) {
+  const Json fused = bench({"project", "--preset", "mini"});
+  const Json unfused = bench({"project", "--preset", "mini", "--unfused"});
+  EXPECT_EQ(total_of(fused, "flops"), total_of(unfused, "flops"));
+  EXPECT_LT(total_of(fused, "bytes"), 0.7 * total_of(unfused, "bytes"));
+}
+
 TEST(Bench, ATableHasARowForEachOperation) {
   EXPECT_THAT(run_kronika(Words{"bench", "project"} + kSmallJob).output,
               ::testing::ContainsRegex("projected_hours .*\noperation +rows.*\nAttention 1x64, 32 keys +4096 +1 .*%"));

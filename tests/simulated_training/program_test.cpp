@@ -26,7 +26,10 @@ TEST_F(SimulatedProgram, AStoppedRunEndsWithTheSameBytesOrOnTheCpu) {
   ASSERT_EQ(process.wait().status, 75);
   std::filesystem::copy(scratch / "run", scratch / "moved", std::filesystem::copy_options::recursive);
 
+  // The run has the choices that were timed, and needs neither the cache nor another timing.
+  EXPECT_GT(std::filesystem::remove_all(scratch / "cache"), 0);
   EXPECT_EQ(finish("run", on_gpu), unbroken);
+  EXPECT_FALSE(std::filesystem::exists(scratch / "cache"));
   finish("moved", {"--steps", "8"});
   EXPECT_THAT(metric("moved", "loss"), Pointwise(DoubleNear(0.01), metric("unbroken", "loss")));
 
@@ -82,6 +85,8 @@ TEST_F(SimulatedProgram, BenchmarksReadTheCardsClock) {
     for (const Json& row : report["operations"]) seconds[row["name"]] = row["seconds"];
     // The simulator's clock gives a product of cuBLASLt 10 ms, and a kernel 1 ms.
     EXPECT_EQ(seconds["Matmul forward 64x256"], 0.01);
+    EXPECT_EQ(seconds["WeightGradient 256x64"], 0.001);
+    EXPECT_EQ(seconds.contains("Matmul weight 256x64"), start[1] == "kernels");
     EXPECT_EQ(seconds["AdamW"], 0.001);
     EXPECT_EQ(report["product_flops_per_second"], 2 * 128 * 128 * 128 * 100);
   }

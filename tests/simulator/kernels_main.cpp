@@ -1,9 +1,15 @@
 #include <gtest/gtest.h>
 
 #include "tests/kernels/device.h"
+#include "tests/kernels/verify.h"
 #include "tests/simulator/simulator.h"
 
 kronika::Device kronika::testing::device_under_test() { return Device::cuda; }
+
+namespace kronika::testing {
+// These take minutes on the simulator, so they wait for --gtest_also_run_disabled_tests.
+KRONIKA_TEST_KERNELS(DISABLED_Model, Size::model);
+}  // namespace kronika::testing
 
 namespace {
 

@@ -16,6 +16,7 @@ struct Suspects {
 const Suspects kAttentionOnSmallCard{"*/Attention_dropout_*:*/AttentionBackward_small_heads_bf16", 1};
 const Suspects kAttentionOnLargeCard{"*/Attention_dropout_*:*/AttentionBackward_dropout_*", 84};
 const Suspects kReductions{"*/LayerNormBackward_awkward_*:*/LayerNormBackward_output_dropout_*:*/AdamW_awkward_*", 84};
+const Suspects kFused{"*/FeedForward*_awkward_*:*/WeightGradient_awkward_*", 1};
 
 testing::Outcome run_kernel_tests(const Suspects& suspects, const std::string& fault, int site) {
   return testing::Process(
@@ -42,9 +43,13 @@ void expect_every_site_noticed(const Suspects& suspects, const std::string& faul
 TEST(Planted, AMissingBarrierFailsTheKernelTests) {
   expect_every_site_noticed(kAttentionOnSmallCard, "barrier");
   expect_every_site_noticed(kReductions, "barrier");
+  expect_every_site_noticed(kFused, "barrier");
 }
 
-TEST(Planted, AMissingCopyWaitFailsTheKernelTests) { expect_every_site_noticed(kAttentionOnLargeCard, "copy_wait"); }
+TEST(Planted, AMissingCopyWaitFailsTheKernelTests) {
+  expect_every_site_noticed(kAttentionOnLargeCard, "copy_wait");
+  expect_every_site_noticed(kFused, "copy_wait");
+}
 
 TEST(Planted, AWrongSwizzleFailsTheKernelTests) { expect_every_site_noticed(kAttentionOnLargeCard, "swizzle"); }
 

@@ -358,5 +358,6 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
     Queue& queue = *queue_of(stream);
     if (queue.capture) machine().forbid_during_capture("cudaGraphLaunch", &queue);
     for (const Work& work : executable->work) queue.push(work);
+    ++counters().graph_launches;
   });
 }

@@ -48,6 +48,7 @@ class ScopedSettings {
 /// Totals of the work done since the program started.
 struct Counters {
   int64_t kernels = 0;
+  int64_t graph_launches = 0;
   int64_t bank_conflicts = 0;  // extra passes over shared memory that load_matrices would take on a GPU
 };
 

@@ -66,6 +66,8 @@ Findings probe(train::Task& task, const Probe& settings) {
     train::Stepper stepper(task, recipe, ranks, settings.micro_batch_size);
     const nn::Parameter& flat = task.parameters().flat();
     task.parameters().assign(ranks.context(), settings.weights ? settings.weights : task.first_weights(Random(0)));
+    if (settings.choose_variants) stepper.choose_variants();
+    findings.choices = ranks.context().choices();
 
     Stream& stream = ranks.context().stream();
     const auto copy_of = [&stream](const Tensor& tensor) {

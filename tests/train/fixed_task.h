@@ -52,12 +52,14 @@ struct Probe {
   double learning_rate = 1e-3;
   optim::AdamWSettings adamw;
   Tensor weights;  // flat; by default the task's first ones
+  bool choose_variants = false;
 };
 
 struct Findings {
   std::vector<train::StepResult> steps;
   Tensor gradients;  // flat, on the host: of the first step's summed loss
   Tensor weights;    // after the last step
+  kernels::Choices choices;
 };
 
 /// Trains with the real Stepper, each step on all of the task's samples.

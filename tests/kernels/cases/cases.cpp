@@ -17,6 +17,7 @@ std::vector<Case> all_cases(int64_t tokens) {
   add_lookup_cases(catalogue);
   add_flat_cases(catalogue);
   add_head_cases(catalogue);
+  add_fused_cases(catalogue);
   return catalogue.cases();
 }
 

@@ -54,6 +54,7 @@ class Catalogue {
 
 void add_attention_cases(Catalogue& catalogue);
 void add_flat_cases(Catalogue& catalogue);
+void add_fused_cases(Catalogue& catalogue);
 void add_head_cases(Catalogue& catalogue);
 void add_lookup_cases(Catalogue& catalogue);
 void add_matmul_cases(Catalogue& catalogue);

@@ -31,7 +31,16 @@ Workbench::Workbench(const kernels::Context& context, DType activation_type, Pur
       spare_bytes_(context.stream().free_memory_bytes() / 4 * 3) {}
 
 void Workbench::run(const Operation& operation) const {
-  std::visit([&](const auto& chosen) { context_.run(chosen); }, operation);
+  std::visit(
+      [&](const auto& chosen) {
+        if constexpr (requires { chosen.kIsFused; }) {
+          const kernels::Work work = work_of(chosen);
+          context_.choices().set(work, kernels::kFused);
+          require(context_.device() == Device::cpu || !context_.in_parts(work), "a GPU cannot fuse {}", work.name);
+        }
+        context_.run(chosen);
+      },
+      operation);
 }
 
 Workbench::Element Workbench::noise(Spread spread) {

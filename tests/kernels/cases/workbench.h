@@ -37,6 +37,7 @@ class Workbench {
   DType activation_type() const { return activation_type_; }
   /// The watched memory of every tensor so far, with its guards.
   std::span<const Tensor> blocks() const { return blocks_; }
+  /// A GPU runs a fused operation as one.
   void run(const Operation& operation) const;
 
   /// Another independent generator, or bell-shaped series, at each call.
