@@ -1,24 +1,36 @@
 #include "ner/tagger.h"
 
 #include "data/annotation/segment.h"
-#include "nn/model_folder.h"
 
 namespace kronika::ner {
+namespace {
+
+data::Tokenizer checked(data::Tokenizer tokenizer, const Path& folder, const nn::Config& config) {
+  nn::check_vocabulary(folder, config, tokenizer.size());
+  return tokenizer;
+}
+
+data::SpecialTokens fetched(data::SpecialTokens special, nn::FrozenWeights& weights) {
+  weights.fetch({&special.begin, 1});
+  weights.fetch({&special.end, 1});
+  return special;
+}
+
+}  // namespace
 
 Tagger::Tagger(const Path& folder, const nn::HardwareRequest& hardware)
+    : Tagger(folder, hardware, std::async(std::launch::async, data::Tokenizer::load, folder)) {}
+
+Tagger::Tagger(const Path& folder, const nn::HardwareRequest& hardware, std::future<data::Tokenizer> tokenizer)
     : config_(nn::read_model_config(folder)),
       scheme_(Scheme::read(folder, config_)),
-      tokenizer_(data::Tokenizer::load(folder)),
-      encoder_(tokenizer_),
-      hardware_(hardware.resolve(config_)),
+      hardware_(hardware.resolve_for_tagging(config_)),
       context_(hardware_.device, hardware_.threads, hardware.gpu_index),
       model_(config_, scheme_.head),
-      predictor_(context_, model_, scheme_, tokenizer_.special()) {
-  nn::check_vocabulary(folder, config_, tokenizer_.size());
-  const Tensor weights = nn::read_weights(folder, config_, model_.parameters());
-  model_.parameters().allocate(context_, hardware_.precision, false);
-  model_.parameters().assign(context_, weights);
-}
+      weights_(folder, config_, model_.parameters(), context_, hardware_),
+      tokenizer_(checked(tokenizer.get(), folder, config_)),
+      encoder_(tokenizer_),
+      predictor_(context_, model_, scheme_, fetched(tokenizer_.special(), weights_)) {}
 
 bool Tagger::tag(std::span<data::Document> documents, const Predictor::Monitor& monitor) {
   std::vector<Passage> passages;
@@ -28,6 +40,7 @@ bool Tagger::tag(std::span<data::Document> documents, const Predictor::Monitor& 
     document.entities.clear();
     data::segment(document);
     requests.push_back({&passages.emplace_back(document, encoder_, scheme_), {0, document.sentences.size()}});
+    weights_.fetch(passages.back().ids());
   }
   auto entities = predictor_.predict(requests, monitor);
   if (!entities) return false;

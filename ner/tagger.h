@@ -1,7 +1,9 @@
 #pragma once
 
+#include <future>
+
 #include "ner/predictor.h"
-#include "nn/hardware.h"
+#include "nn/frozen_weights.h"
 
 namespace kronika::ner {
 
@@ -16,13 +18,17 @@ class Tagger {
   bool tag(std::span<data::Document> documents, const Predictor::Monitor& monitor = {});
 
  private:
+  /// The tokenizer loads while the weights do.
+  Tagger(const Path& folder, const nn::HardwareRequest& hardware, std::future<data::Tokenizer> tokenizer);
+
   nn::Config config_;
   Scheme scheme_;
-  data::Tokenizer tokenizer_;
-  data::WordEncoder encoder_;
   nn::Hardware hardware_;
   kernels::Context context_;
   nn::WordClassifier model_;
+  nn::FrozenWeights weights_;
+  data::Tokenizer tokenizer_;
+  data::WordEncoder encoder_;
   Predictor predictor_;
 };
 

@@ -57,31 +57,51 @@ void check_vocabulary(const Path& folder, const Config& config, int token_count)
           token_count, config.vocab_size);
 }
 
+StoredWeights::StoredWeights(const Path& folder, const Config& config) : file_(find_weight_file(folder)) {
+  TensorFile content = read_weight_file(file_);
+  for (const auto& [name, tensor] : content.tensors) tensors_[current_name(name, config)] = tensor;
+  add_tied_weights(tensors_, config);
+  skipped_ = std::move(content.skipped);
+}
+
+bool StoredWeights::contains(const std::string& name) const {
+  if (const auto skipped = skipped_.find(name); skipped != skipped_.end()) {
+    throw Error("{}: {} has the type {}; quantised weights are not supported", file_, name, skipped->second);
+  }
+  return tensors_.contains(name);
+}
+
+const Tensor& StoredWeights::at(const std::string& name, const Shape& shape) const {
+  require(contains(name), "{}: the weight {} is missing", file_, name);
+  const Tensor& tensor = tensors_.at(name);
+  require(tensor.shape() == shape, "{}: {} has the shape {}, but {} gives it {}", file_, name, tensor.shape().text(),
+          kConfigFile, shape.text());
+  return tensor;
+}
+
+void StoredWeights::require_finite(const std::string& name, bool finite) const {
+  require(finite, "{}: {} holds infinite or NaN values", file_, name);
+}
+
+void StoredWeights::read(const std::string& name, const Tensor& target) const {
+  widen_to_fp32(at(name, target.shape()), target.span<float>());
+  require_finite(name, all_finite(target));
+}
+
 Tensor read_weights(const Path& folder, const Config& config, const Parameters& parameters,
                     std::optional<Random> new_head) {
-  const std::string file = find_weight_file(folder);
-  const TensorFile content = read_weight_file(file);
-  std::map<std::string, Tensor> stored;
-  for (const auto& [name, tensor] : content.tensors) stored[current_name(name, config)] = tensor;
-  add_tied_weights(stored, config);
-
-  Tensor values = parameters.first_values(
-      new_head.value_or(Random(0)), static_cast<float>(config.initial_deviation), [&](const std::string& name) {
-        if (stored.contains(name)) return false;
-        if (const auto skipped = content.skipped.find(name); skipped != content.skipped.end()) {
-          throw Error("{}: {} has the type {}; quantised weights are not supported", file, name, skipped->second);
-        }
-        require(new_head && !is_of_encoder(name, config), "{}: the weight {} is missing", file, name);
-        log_info("{} has no {}, which starts afresh", file, name);
-        return true;
-      });
+  const StoredWeights stored(folder, config);
+  const auto is_new = [&](const std::string& name) {
+    return new_head && !is_of_encoder(name, config) && !stored.contains(name);
+  };
+  Tensor values =
+      parameters.first_values(new_head.value_or(Random(0)), static_cast<float>(config.initial_deviation), is_new);
   for (const auto& [name, target] : parameters.by_name(values)) {
-    const auto source = stored.find(name);
-    if (source == stored.end()) continue;
-    require(source->second.shape() == target.shape(), "{}: {} has the shape {}, but {} gives it {}", file, name,
-            source->second.shape().text(), kConfigFile, target.shape().text());
-    widen_to_fp32(source->second, target.span<float>());
-    require(all_finite(target), "{}: {} holds infinite or NaN values", file, name);
+    if (is_new(name)) {
+      log_info("{} has no {}, which starts afresh", stored.file(), name);
+    } else {
+      stored.read(name, target);
+    }
   }
   return values;
 }

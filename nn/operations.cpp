@@ -15,7 +15,13 @@ Dropout in_effect(const Pass& pass, const Dropout& dropout) { return pass.traini
 
 /// y = x weight^T + bias.
 kernels::Matmul projection(const Tensor& x, const Parameter& weight, const Tensor& y, const Tensor& bias = {}) {
-  return {.a = x, .b = weight.working, .transpose_b = true, .bias = bias, .c = y, .allow_fixed_point = true};
+  return {.a = x,
+          .b = weight.working,
+          .transpose_b = true,
+          .bias = bias,
+          .c = y,
+          .allow_fixed_point = true,
+          .packed_b = weight.packed};
 }
 
 /// The way back from y to the parameters.

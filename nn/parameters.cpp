@@ -3,13 +3,17 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/error.h"
 #include "kernels/elementwise.h"
 
 namespace kronika::nn {
 
 Parameter Parameter::slice_rows(int64_t first, int64_t count) const {
+  const int64_t part = packed.empty() ? 1 : packed.front().columns;
+  require(first % part == 0 && count % part == 0, "a packed weight can only be cut between its names");
   return {master.slice_rows(first, count), working.slice_rows(first, count),
-          gradient ? gradient.slice_rows(first, count) : Tensor()};
+          gradient ? gradient.slice_rows(first, count) : Tensor(),
+          packed.empty() ? packed : packed.subspan(first / part, count / part)};
 }
 
 const Parameter& Parameters::declare(Declaration declaration) {
@@ -53,6 +57,10 @@ int64_t Parameters::count() const {
   int64_t total = 0;
   for (const Entry& entry : entries_) total += entry.declaration.shape.count() * std::ssize(entry.declaration.names);
   return total;
+}
+
+void Parameters::for_each(const std::function<void(const Declaration&, Parameter&)>& visit) {
+  for (Entry& entry : entries_) visit(entry.declaration, entry.parameter);
 }
 
 std::map<std::string, Tensor> Parameters::by_name(const Tensor& flat) const {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "kernels/context.h"
+#include "kernels/matmul.h"
 
 namespace kronika::nn {
 
@@ -16,6 +16,8 @@ struct Parameter {
   Tensor master;    // fp32
   Tensor working;   // in the activations' type, for products: the master itself in fp32
   Tensor gradient;  // fp32; undefined without training
+  /// One for each name, or none. With them, `master` and `working` have their shapes but no values.
+  std::span<const kernels::PackedFactor> packed;
 
   Parameter slice_rows(int64_t first, int64_t count) const;
 };
@@ -63,6 +65,7 @@ class Parameters {
   const Parameter& flat() const { return flat_; }
   DType precision() const { return flat_.working.dtype(); }
 
+  void for_each(const std::function<void(const Declaration&, Parameter&)>& visit);
   /// Views of any flat buffer by name, without padding.
   std::map<std::string, Tensor> by_name(const Tensor& flat) const;
   /// A flat host buffer of first values, which depend on `random` and each name alone. `wanted(name)` chooses which.

@@ -10,8 +10,8 @@ struct Description {
   int64_t bytes;
 };
 
-constexpr std::array<Description, 6> kDescriptions{
-    {{"fp32", 4}, {"bf16", 2}, {"fp16", 2}, {"fp64", 8}, {"int32", 4}, {"int64", 8}}};
+constexpr std::array<Description, 7> kDescriptions{
+    {{"fp32", 4}, {"bf16", 2}, {"fp16", 2}, {"fp64", 8}, {"int32", 4}, {"int64", 8}, {"int8", 1}}};
 
 }  // namespace
 

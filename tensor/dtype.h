@@ -6,7 +6,7 @@
 
 namespace kronika {
 
-enum class DType { fp32, bf16, fp16, fp64, int32, int64 };
+enum class DType { fp32, bf16, fp16, fp64, int32, int64, int8 };
 
 int64_t size_of(DType dtype);
 std::string_view name_of(DType dtype);

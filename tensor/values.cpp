@@ -9,13 +9,13 @@
 namespace kronika {
 namespace {
 
+/// Without branches or denormal numbers, so that a loop of it is vectorised, and is right where those are flushed.
 float half_to_float(uint16_t half) {
-  const int exponent = half >> 10 & 31;
-  const auto fraction = static_cast<float>(half & 1023);
-  const float size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                     : exponent == 0 ? std::ldexp(fraction, -24)
-                                     : std::ldexp(fraction + 1024, exponent - 25);
-  return (half & 0x8000) != 0 ? -size : size;
+  const uint32_t size = half & 0x7fffU;
+  const auto small = std::bit_cast<uint32_t>(static_cast<float>(static_cast<int32_t>(size)) * 0x1p-24F);
+  const uint32_t normal = (size << 13) + (size >= 0x7c00 ? 224U << 23 : 112U << 23);
+  const uint32_t is_small = size < 0x400 ? ~0U : 0U;
+  return std::bit_cast<float>((small & is_small) | (normal & ~is_small) | (half & 0x8000U) << 16);
 }
 
 template <class Element, class Widen>
@@ -47,10 +47,10 @@ void widen_to_fp32(const Tensor& source, std::span<float> target) {
   }
 }
 
-bool all_finite(const Tensor& tensor) {
+bool all_finite(std::span<const float> values) {
   constexpr uint32_t kExponent = 0x7f800000;
   uint32_t found = 0;  // no early exit, so that the loop is vectorised
-  for (const float value : tensor.span<float>()) found |= (std::bit_cast<uint32_t>(value) & kExponent) == kExponent;
+  for (const float value : values) found |= (std::bit_cast<uint32_t>(value) & kExponent) == kExponent;
   return found == 0;
 }
 

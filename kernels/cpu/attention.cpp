@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/cpu/interleaving.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/attention.cpp"
 #include <hwy/foreach_target.h>
@@ -85,17 +87,21 @@ void zero_filler(const Tensor& tensor, const Sequences& sequences) {
   zero_matrix(Matrix<Element>(tensor).slice_rows(used, tensor.rows() - used));
 }
 
+Left tile_as_left(Matrix<float> tile, bool transposed, Format format, Scratch& scratch) {
+  return format == Format::fp32 ? Left::over(tile, transposed) : packed_left(tile, transposed, format, scratch);
+}
+
 template <class Element>
 void attend(const Head<Element>& head, const Dropout& dropout, const Plan& plan, int64_t part, Scratch scratch) {
   if (part * kForwardQueries >= head.query.rows) return;
-  const Right keys = Operands<Element>::right_transposed(head.key, head.format, scratch);
-  const Right values = Operands<Element>::right(head.value, head.format, scratch);
+  const Right keys = packed_right(head.key, true, head.format, scratch);
+  const Right values = packed_right(head.value, false, head.format, scratch);
   for (int64_t first = part * kForwardQueries; first < head.query.rows; first += plan.parts * kForwardQueries) {
     const int64_t count = std::min(kForwardQueries, head.query.rows - first);
     Scratch nested = scratch;
     const Matrix<float> scores = nested.take_matrix(count, head.key.rows);
     const Matrix<float> mixed = nested.take_matrix(count, head.value.columns);
-    multiply(Operands<Element>::left(head.query.slice_rows(first, count), head.format, nested), keys, scores);
+    multiply(packed_left(head.query.slice_rows(first, count), false, head.format, nested), keys, scores);
 
     float maxima[kForwardQueries];
     float sums[kForwardQueries];
@@ -105,7 +111,7 @@ void attend(const Head<Element>& head, const Dropout& dropout, const Plan& plan,
       sums[row] = exponentiate(scores[row], scores.columns, plan.scale, maxima[row], mask);
     }
 
-    multiply(Operands<float>::left(scores, head.format, nested), values, mixed);
+    multiply(tile_as_left(scores, false, head.format, nested), values, mixed);
     for (int64_t row = 0; row < count; ++row) {
       head.log_sum[first + row] = maxima[row] * plan.scale + std::log(sums[row]);
       const Vector factor = splat(dropout.scale() / sums[row]);
@@ -132,25 +138,28 @@ void attention(Backend& backend, const Attention& operation) {
 /// `mean_gradient` is the mean of the former under the weights, which equals output . output_gradient.
 HWY_INLINE void differentiate(float* scores, float* gradients, int64_t keys, float scale, float log_sum,
                               float mean_gradient, RowMask mask, float dropout_scale) {
-  for_lanes(keys, [=](Lanes at) HWY_ATTR {
-    const Vector weight = exp2(hn::MulSub(at.load(scores), splat(scale * kLog2E), splat(log_sum * kLog2E)));
+  const auto weight_at = [=](Lanes at) HWY_ATTR {
+    return exp2(hn::MulSub(at.load(scores), splat(scale * kLog2E), splat(log_sum * kLog2E)));
+  };
+  for_lanes_together(keys, weight_at, [=](Lanes at, Vector weight) HWY_ATTR {
     const Vector dropped = mask.apply(at, weight * splat(dropout_scale));
     at.store(dropped, scores);
     at.store(hn::MulSub(dropped, at.load(gradients), weight * splat(mean_gradient)) * splat(scale), gradients);
   });
 }
 
-/// A tile in scratch is in the cache and its columns do not collide there, so in fp32 it is read where it lies.
-Left transposed_tile(Matrix<float> tile, Format format, Scratch& scratch) {
-  if (format == Format::fp32) return {tile.data, kTileRows, 1, tile.stride};
-  return Operands<float>::left_transposed(tile, format, scratch);
-}
+/// The forms in which the way back needs a tile of queries and of their outputs' gradients.
+struct QueryTile {
+  Left query;
+  Left incoming;
+  Right query_right;
+  Right incoming_right;
+};
 
 /// Writes the gradients of every `plan.parts`-th tile of keys and values, and adds their share to `query_gradient`.
 template <class Element>
 void attend_backward(const AttentionBackward& operation, const Head<Element>& head, const Plan& plan, int64_t part,
                      Matrix<float> query_gradient, Scratch scratch) {
-  using Pack = Operands<Element>;
   const Format format = head.format;
   const Dropout& dropout = operation.forward.dropout;
   const Matrix<Element> output_gradient = head.queries.of(Matrix<Element>(operation.output_gradient));
@@ -163,12 +172,22 @@ void attend_backward(const AttentionBackward& operation, const Head<Element>& he
     mean_gradients[row] = sum_of(sum);
   }
 
+  auto* const query_tiles = scratch.take<QueryTile>(ceil_div(head.query.rows, kTileQueries));
+  for (int64_t first = 0; first < head.query.rows; first += kTileQueries) {
+    const int64_t count = std::min(kTileQueries, head.query.rows - first);
+    const Matrix<Element> query = head.query.slice_rows(first, count);
+    const Matrix<Element> incoming = output_gradient.slice_rows(first, count);
+    query_tiles[first / kTileQueries] = {
+        packed_left(query, false, format, scratch), packed_left(incoming, false, format, scratch),
+        packed_right(query, false, format, scratch), packed_right(incoming, false, format, scratch)};
+  }
+
   for (int64_t first_key = part * kTileKeys; first_key < head.key.rows; first_key += plan.parts * kTileKeys) {
     const int64_t keys = std::min(kTileKeys, head.key.rows - first_key);
     Scratch key_scratch = scratch;
-    const Right key = Pack::right(head.key.slice_rows(first_key, keys), format, key_scratch);
-    const Right key_transposed = Pack::right_transposed(head.key.slice_rows(first_key, keys), format, key_scratch);
-    const Right value_transposed = Pack::right_transposed(head.value.slice_rows(first_key, keys), format, key_scratch);
+    const Right key = packed_right(head.key.slice_rows(first_key, keys), false, format, key_scratch);
+    const Right key_transposed = packed_right(head.key.slice_rows(first_key, keys), true, format, key_scratch);
+    const Right value_transposed = packed_right(head.value.slice_rows(first_key, keys), true, format, key_scratch);
     const Matrix<float> key_gradient = key_scratch.take_matrix(keys, head.key.columns);
     const Matrix<float> value_gradient = key_scratch.take_matrix(keys, head.key.columns);
     zero_matrix(key_gradient);
@@ -177,22 +196,23 @@ void attend_backward(const AttentionBackward& operation, const Head<Element>& he
     for (int64_t first = 0; first < head.query.rows; first += kTileQueries) {
       const int64_t count = std::min(kTileQueries, head.query.rows - first);
       Scratch tile = key_scratch;
-      const Matrix<Element> query = head.query.slice_rows(first, count);
-      const Matrix<Element> incoming = output_gradient.slice_rows(first, count);
-      const Right query_right = Pack::right(query, format, tile);
-      const Right incoming_right = Pack::right(incoming, format, tile);
+      const auto& [query, incoming, query_right, incoming_right] = query_tiles[first / kTileQueries];
       const Matrix<float> weights = tile.take_matrix(count, keys);
       const Matrix<float> gradients = tile.take_matrix(count, keys);
-      multiply(Pack::left(query, format, tile), key_transposed, weights);
-      multiply(Pack::left(incoming, format, tile), value_transposed, gradients);
+      multiply(query, key_transposed, weights);
+      multiply(incoming, value_transposed, gradients);
       for (int64_t row = 0; row < count; ++row) {
         const RowMask mask(dropout, plan.column_keys + first_key, head.queries.first_row + first + row, head.index);
         differentiate(weights[row], gradients[row], keys, plan.scale, head.log_sum[first + row],
                       mean_gradients[first + row], mask, dropout.scale());
       }
-      multiply_add(transposed_tile(weights, format, tile), incoming_right, value_gradient);
-      multiply_add(transposed_tile(gradients, format, tile), query_right, key_gradient);
-      multiply_add(Operands<float>::left(gradients, format, tile), key, query_gradient.slice_rows(first, count));
+      const auto add = [&](Matrix<float> left, bool transposed, const Right& right, Matrix<float> sums) HWY_ATTR {
+        Scratch nested = tile;
+        multiply_add(tile_as_left(left, transposed, format, nested), right, sums);
+      };
+      add(weights, true, incoming_right, value_gradient);
+      add(gradients, true, query_right, key_gradient);
+      add(gradients, false, key, query_gradient.slice_rows(first, count));
     }
     copy_matrix(key_gradient, head.keys.of(Matrix<Element>(operation.key_gradient)).slice_rows(first_key, keys));
     copy_matrix(value_gradient, head.keys.of(Matrix<Element>(operation.value_gradient)).slice_rows(first_key, keys));

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "kernels/cpu/onednn.h"
+#include "kernels/matmul.h"
 
 #if HWY_ARCH_X86
 #include <pmmintrin.h>
@@ -45,6 +46,13 @@ Format fastest_bf16_format() {
   return Format::fp32;
 }
 
+Format fastest_int8_format() {
+#if HWY_ARCH_X86
+  if ((hwy::SupportedTargets() & HWY_AVX3) != 0 && __builtin_cpu_supports("avx512vnni")) return Format::int8_quads;
+#endif
+  return Format::int8_runs;
+}
+
 }  // namespace
 
 void* Scratch::take_bytes(int64_t bytes) {
@@ -57,7 +65,8 @@ void* Scratch::take_bytes(int64_t bytes) {
 Tuning Tuning::for_this_processor() {
   return {.onednn_fp32 = (hwy::SupportedTargets() & HWY_AVX3) != 0,
           .onednn_bf16 = OneDnn::has_bf16_instructions(),
-          .bf16_format = fastest_bf16_format()};
+          .bf16_format = fastest_bf16_format(),
+          .int8_format = fastest_int8_format()};
 }
 
 Backend::Backend(int threads, Tuning tuning) : tuning_(tuning) {
@@ -125,6 +134,8 @@ void Backend::sum_over_rows(int64_t rows, int64_t columns, std::initializer_list
 }
 
 std::shared_ptr<Backend> make_backend(int threads) { return std::make_shared<Backend>(threads); }
+
+bool gains_by_packing(DType precision) { return precision != DType::bf16 || !OneDnn::has_amx(); }
 
 bool has_fast_bf16() { return OneDnn::has_amx() || fastest_bf16_format() != Format::fp32; }
 

@@ -13,6 +13,11 @@ namespace kronika::kernels::cpu {
 
 class OneDnn;
 
+constexpr int64_t kLineWords = 16;
+
+/// Rows of words lie an odd number of cache lines apart, which spreads a column over all sets of a cache.
+constexpr int64_t spread_stride(int64_t words) { return (ceil_div(words, kLineWords) | 1) * kLineWords; }
+
 /// A cursor into a stack of buffers that only grow. What is taken through a copy is free again once the copy is gone.
 class Scratch {
  public:
@@ -29,10 +34,8 @@ class Scratch {
     return static_cast<Element*>(take_bytes(count * int64_t{sizeof(Element)}));
   }
 
-  /// Rows lie an odd number of cache lines apart, which spreads a column over all sets of a cache.
   Matrix<float> take_matrix(int64_t rows, int64_t columns) {
-    constexpr int64_t kLine = 16;
-    const int64_t stride = (ceil_div(columns, kLine) | 1) * kLine;
+    const int64_t stride = spread_stride(columns);
     return {take(rows * stride), rows, columns, stride};
   }
 
@@ -62,25 +65,33 @@ class Callback {
 
 /// What each 32-bit word of a packed factor holds. A pair is two successive steps along the inner dimension, with a
 /// zero after an odd last one.
-enum class Format {
+enum class Format : int {
   fp32,
   bf16_pairs,
   /// Multiples of a power of two that is chosen for each row of the left factor and each column of the right one. It
   /// keeps their norms under 2^15, so that no sum of products can overflow 32 bits.
   int16_pairs,
+  /// Four steps as bytes, within the limits that bytes.cpp gives. Runs of them are summed in 16 bits.
+  int8_runs,
+  /// The same words and results, summed in 32 bits by one instruction. With AVX-512, the processor must have VNNI.
+  int8_quads,
 };
+
+constexpr bool is_int8(Format format) { return format == Format::int8_runs || format == Format::int8_quads; }
 
 /// The ways of multiplying that pay on some processors only. Each gives right results on all of them.
 struct Tuning {
   bool onednn_fp32 = false;
   bool onednn_bf16 = false;
   Format bf16_format = Format::fp32;
+  Format int8_format = Format::int8_runs;
 
   static Tuning for_this_processor();
 
-  Format format(DType activations, bool allow_fixed_point) const {
+  Format format(DType precision, bool allow_fixed_point) const {
+    if (precision == DType::int8) return int8_format;
     const bool allowed = allow_fixed_point || bf16_format != Format::int16_pairs;
-    return activations == DType::bf16 && allowed ? bf16_format : Format::fp32;
+    return precision == DType::bf16 && allowed ? bf16_format : Format::fp32;
   }
 };
 

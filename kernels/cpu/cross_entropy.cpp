@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/cpu/interleaving.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/cross_entropy.cpp"
 #include <hwy/foreach_target.h>

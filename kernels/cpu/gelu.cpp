@@ -1,5 +1,6 @@
 #include "kernels/gelu.h"
 
+#include "kernels/cpu/interleaving.h"
 #include "kernels/tanh.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -53,10 +54,10 @@ void apply_curve(Backend& backend, const Operation& operation) {
   const float* const bias = operation.bias.template data<float>();
   backend.for_rows(input.rows, input.columns, [&](int64_t first, int64_t last) HWY_ATTR {
     for (int64_t row = first; row < last; ++row) {
-      for_lanes(input.columns, [bias, source = input[row], target = output[row]](Lanes at) HWY_ATTR {
-        const Vector x = at.load(source) + at.load(bias);
-        at.store(Curve::value(x), target);
-      });
+      for_lanes_together(
+          input.columns,
+          [bias, source = input[row]](Lanes at) HWY_ATTR { return Curve::value(at.load(source) + at.load(bias)); },
+          [target = output[row]](Lanes at, Vector value) HWY_ATTR { at.store(value, target); });
     }
   });
 }
@@ -68,12 +69,14 @@ void apply_slope(Backend& backend, const Operation& operation) {
   const float* const bias = operation.bias.template data<float>();
   const auto differentiate = [&](int64_t first, int64_t last, Matrix<float> sums) HWY_ATTR {
     for (int64_t row = first; row < last; ++row) {
-      for_lanes(input.columns, [bias, sums, source = input[row], target = gradients[row]](Lanes at) HWY_ATTR {
-        const Vector x = at.load(source) + at.load(bias);
-        const Vector gradient = at.load(target) * Curve::slope(x);
-        at.store(gradient, target);
-        at.add(gradient, sums[0]);
-      });
+      for_lanes_together(
+          input.columns,
+          [bias, source = input[row]](Lanes at) HWY_ATTR { return Curve::slope(at.load(source) + at.load(bias)); },
+          [sums, target = gradients[row]](Lanes at, Vector slope) HWY_ATTR {
+            const Vector gradient = at.load(target) * slope;
+            at.store(gradient, target);
+            at.add(gradient, sums[0]);
+          });
     }
   };
   backend.sum_over_rows(input.rows, input.columns, {operation.bias_gradient.template data<float>()}, differentiate);

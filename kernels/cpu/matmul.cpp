@@ -1,6 +1,11 @@
+// A product packs its smaller operand once, for all threads. The other one is cut into strips, and a task packs one
+// strip and multiplies it by the whole of the shared one. So no element is packed twice.
 #include "kernels/matmul.h"
 
+#include <atomic>
+
 #include "kernels/cpu/onednn.h"
+#include "tensor/values.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/matmul.cpp"
@@ -12,115 +17,225 @@ HWY_BEFORE_NAMESPACE();
 namespace kronika::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-/// A block of the right operand, kBlockSteps x kBlockColumns, fills half of the smallest second-level cache in use.
-constexpr int64_t kBlockSteps = 256;
-constexpr int64_t kBlockColumns = 256;
-/// The rows of the result that share one packing of such a block.
-constexpr int64_t kBlockRows = 1024;
-/// The rows of `a` that are packed at a time, or its columns if it is transposed.
-constexpr int64_t kPackedRows = 4 * kTileRows;
-constexpr int64_t kPackedColumns = 16 * kTileRows;
+/// The inner dimension is summed in blocks of about 256 steps, and shared in slabs of several blocks.
+constexpr int64_t block_depth(Format format) {
+  return is_int8(format) ? kMaxByteDepth : format == Format::fp32 ? 256 : 512;
+}
+constexpr int64_t kSlabDepth = 4096;
+/// A block of a strip of columns fills half of the smallest second-level cache in use. So does one of a strip of rows,
+/// together with the columns that it meets at a time.
+constexpr int64_t kStripColumns = 256;
+constexpr int64_t kStripRows = 16 * kTileRows;
+constexpr int64_t kMetColumns = 128;
 constexpr int64_t kMinTaskProducts = 1 << 17;
 
-struct Range {
-  int64_t first;
+struct Blocks {
+  Blocks(int64_t inner_size, Format format)
+      : total(inner_size),
+        count(std::max<int64_t>(1, ceil_div(total, block_depth(format)))),
+        depth(round_up(ceil_div(std::max<int64_t>(total, 1), count), kRunDepth)) {}
+
+  Range operator[](int64_t block) const { return {block * depth, std::min(depth, total - block * depth)}; }
+
+  int64_t total;
   int64_t count;
+  int64_t depth;
 };
 
-Range part_of(int64_t total, int64_t size, int64_t index) {
-  return {index * size, std::min(size, total - index * size)};
+/// Block `block` of a right operand of `columns` columns, among those that lie one after another in `memory`.
+Right right_block(void* memory, int64_t columns, int64_t block, int64_t depth, const Blocks& blocks, Format format) {
+  return Right::in(static_cast<float*>(memory) + block * Right::size(columns, blocks.depth, format), columns, depth,
+                   format);
 }
 
-/// How the result is cut into tasks. The order of each element's sum does not depend on it.
-struct Grid {
-  int64_t rows;
-  int64_t columns;
+template <class Input>
+class Multiplication {
+ public:
+  Multiplication(Backend& backend, const Matmul& product)
+      : backend_(backend),
+        product_(product),
+        format_(product.packed_b.empty() ? backend.tuning().format(product.a.dtype(), product.allow_fixed_point)
+                                         : product.packed_b.front().format),
+        blocks_(product.k(), format_),
+        slab_blocks_(std::min(blocks_.count, kSlabDepth / blocks_.depth)),
+        part_columns_(product.packed_b.empty() ? product.n() : product.packed_b.front().columns),
+        by_rows_(2 * product.m() >= product.n()),
+        result_(product.c) {}
+
+  void run() {
+    Scratch shared = backend_.shared_scratch();
+    const std::span<const Range> strips = cut_strips(shared);
+    if (result_.is_bf16 && slab_blocks_ < blocks_.count) sums_ = shared.take_matrix(result_.rows, result_.columns);
+    const bool shares = !by_rows_ || product_.packed_b.empty();
+    if (shares) {
+      const int64_t size = by_rows_ ? Right::size(result_.columns, blocks_.depth, format_)
+                                    : Left::size(result_.rows, blocks_.depth, format_);
+      shared_words_ = shared.take(slab_blocks_ * size);
+    }
+    for (int64_t first = 0; first < blocks_.count; first += slab_blocks_) {
+      const Range slab{first, std::min(slab_blocks_, blocks_.count - first)};
+      if (shares) pack_shared(slab);
+      backend_.for_tasks(std::ssize(strips),
+                         [&](int64_t task, Scratch scratch) HWY_ATTR { multiply_strip(strips[task], slab, scratch); });
+    }
+  }
+
+ private:
+  /// Strips shrink towards the end, so that the threads finish together.
+  std::span<const Range> cut_strips(Scratch& scratch) const {
+    const int64_t total = by_rows_ ? result_.rows : result_.columns;
+    const int64_t part = by_rows_ ? total : part_columns_;
+    const int64_t unit = by_rows_ ? 2 * kTileRows : kTileColumns;
+    const int64_t products = result_.rows * result_.columns / total * std::max<int64_t>(blocks_.total, 1);
+    const int64_t least = std::max<int64_t>(2 * kTileRows, kMinTaskProducts / products);
+    auto* const strips = scratch.take<Range>(total / unit + total / part);
+    size_t count = 0;
+    for (int64_t first = 0; first < total; first = strips[count++].end()) {
+      const int64_t fair = backend_.threads() == 1 ? total : 2 * (total - first) / (3 * backend_.threads());
+      const int64_t size = std::min(round_up(std::max(fair, least), unit), by_rows_ ? kStripRows : kStripColumns);
+      strips[count] = {first, std::min(size, part - first % part)};
+    }
+    return {strips, count};
+  }
+
+  Matrix<Input> of_a(Range rows, int64_t block) const {
+    const Matrix<Input> a(product_.a);
+    return product_.transpose_a ? a.slice(blocks_[block], rows) : a.slice(rows, blocks_[block]);
+  }
+
+  Matrix<Input> of_b(int64_t block, Range columns) const {
+    const Matrix<Input> b(product_.b);
+    return product_.transpose_b ? b.slice(columns, blocks_[block]) : b.slice(blocks_[block], columns);
+  }
+
+  Left shared_left(int64_t block) const {
+    return Left::in(shared_words_ + block % slab_blocks_ * Left::size(result_.rows, blocks_.depth, format_),
+                    result_.rows, blocks_[block].count, format_, product_.transpose_a);
+  }
+
+  /// From `column` to the end of its part.
+  Right shared_right(int64_t block, int64_t column) const {
+    const bool lasting = !product_.packed_b.empty();
+    return right_block(lasting ? product_.packed_b[column / part_columns_].words.get() : shared_words_, part_columns_,
+                       lasting ? block : block % slab_blocks_, blocks_[block].count, blocks_, format_)
+        .from(column % part_columns_);
+  }
+
+  void pack_shared(Range slab) const {
+    const int64_t total = by_rows_ ? result_.columns : result_.rows;
+    const int64_t fair = ceil_div(total * slab.count, 2 * backend_.threads());
+    const int64_t size = round_up(std::clamp<int64_t>(fair, 16, kStripColumns), by_rows_ ? kTileColumns : kTileRows);
+    const int64_t pieces = ceil_div(total, size);
+    backend_.for_tasks(slab.count * pieces, [&](int64_t task, Scratch scratch) HWY_ATTR {
+      const int64_t block = slab.first + task / pieces;
+      const int64_t first = task % pieces * size;
+      const Range piece{first, std::min(size, total - first)};
+      if (by_rows_) {
+        pack(of_b(block, piece), product_.transpose_b, shared_right(block, first), scratch);
+      } else {
+        pack(of_a(piece, block), product_.transpose_a, shared_left(block).from(first), scratch);
+      }
+    });
+  }
+
+  void multiply_strip(Range strip, Range slab, Scratch scratch) const {
+    const Range rows = by_rows_ ? strip : Range{0, result_.rows};
+    const Range columns = by_rows_ ? Range{0, result_.columns} : strip;
+    const AnyMatrix result = result_.slice(rows, columns);
+    AnyMatrix sums = sums_.data ? sums_.slice(rows, columns) : result;
+    if (sums.is_bf16 && blocks_.count > 1) sums = scratch.take_matrix(rows.count, columns.count);
+    AnyMatrix start = product_.accumulate ? result : AnyMatrix();
+    if (product_.bias) start = AnyMatrix::repeated(product_.bias).slice(rows, columns);
+
+    for (int64_t block = slab.first; block < slab.end(); ++block) {
+      const AnyMatrix& addend = block == 0 ? start : sums;
+      const AnyMatrix& target = block == blocks_.count - 1 ? result : sums;
+      Scratch nested = scratch;
+      if (!by_rows_) {
+        const Right right = product_.packed_b.empty()
+                                ? packed_right(of_b(block, strip), product_.transpose_b, format_, nested)
+                                : shared_right(block, strip.first);
+        multiply(shared_left(block), right, target, addend);
+        continue;
+      }
+      const Left left = packed_left(of_a(strip, block), product_.transpose_a, format_, nested);
+      for (int64_t first = 0; first < columns.count;) {
+        const Range met{first, std::min(kMetColumns, part_columns_ - first % part_columns_)};
+        const Range all{0, rows.count};
+        multiply(left, shared_right(block, first), target.slice(all, met), addend.slice(all, met));
+        first = met.end();
+      }
+    }
+  }
+
+  Backend& backend_;
+  const Matmul& product_;
+  Format format_;
+  Blocks blocks_;
+  int64_t slab_blocks_;
+  int64_t part_columns_;
+  bool by_rows_;  // the strips are of `a`
+  AnyMatrix result_;
+  AnyMatrix sums_;  // of a bf16 result, from one slab to the next
+  float* shared_words_ = nullptr;
 };
-
-Grid choose_grid(int64_t m, int64_t n, int64_t k, int threads) {
-  const int64_t busy = std::clamp<int64_t>(m * n * k / kMinTaskProducts, 1, threads);
-  const int64_t min_down = ceil_div(m, kBlockRows);
-  const int64_t min_across = ceil_div(n, kBlockColumns);
-  Grid best{};
-  int64_t best_cost = std::numeric_limits<int64_t>::max();
-  for (int64_t down = min_down; down < min_down + busy; ++down) {
-    for (int64_t across = min_across; across < min_across + busy; ++across) {
-      const Grid grid{round_up(ceil_div(m, down), 2), round_up(ceil_div(n, across), kTileColumns)};
-      const int64_t rounds = ceil_div(ceil_div(m, grid.rows) * ceil_div(n, grid.columns), busy);
-      // Fetching an element of an operand takes about as long as 16 products.
-      const int64_t cost = rounds * (grid.rows + 16) * (grid.columns + 16);
-      if (cost < best_cost) best = grid, best_cost = cost;
-      if (down * across >= 2 * busy && across > min_across + 1) break;
-    }
-  }
-  return best;
-}
-
-/// A block of op(matrix), given by its range along the inner dimension and across it, as it lies in `matrix`.
-template <class Element>
-Matrix<Element> block_of(const Tensor& matrix, bool inner_along_rows, Range inner, Range outer) {
-  const auto [rows, columns] = inner_along_rows ? std::pair(outer, inner) : std::pair(inner, outer);
-  return Matrix<Element>(matrix).slice_rows(rows.first, rows.count).slice_columns(columns.first, columns.count);
-}
-
-template <class Input, class Output>
-void multiply_block(const Matmul& product, Format format, Range rows, Range columns, Scratch scratch) {
-  constexpr bool kInPlace = std::is_same_v<Output, float>;
-  const auto pack_left = product.transpose_a ? Operands<Input>::left_transposed : Operands<Input>::left;
-  const auto pack_right = product.transpose_b ? Operands<Input>::right_transposed : Operands<Input>::right;
-  const int64_t packed_rows = product.transpose_a ? kPackedColumns : kPackedRows;
-  const int64_t k = product.k();
-  const int64_t blocks = std::max<int64_t>(1, ceil_div(k, format == Format::fp32 ? kBlockSteps : 2 * kBlockSteps));
-  const int64_t depth = round_up(ceil_div(k, blocks), 16);
-
-  const Matrix<Output> result = block_of<Output>(product.c, true, columns, rows);
-  // With one block, sums that are not kept in place are needed for a few rows at a time only.
-  const bool transient = !kInPlace && blocks == 1;
-  const Matrix<float> all_sums = fp32_workspace(transient ? result.slice_rows(0, packed_rows) : result, scratch);
-  float* const bias = product.bias ? scratch.take(columns.count) : nullptr;
-  if (bias) copy_row(product.bias.data<Output>() + columns.first, bias, columns.count);
-
-  for (int64_t block = 0; block < blocks; ++block) {
-    const Range inner = part_of(k, depth, block);
-    Scratch block_scratch = scratch;
-    const Right right =
-        pack_right(block_of<Input>(product.b, product.transpose_b, inner, columns), format, block_scratch);
-    for (int64_t row = 0; row < rows.count; row += packed_rows) {
-      const int64_t count = std::min(packed_rows, rows.count - row);
-      const Matrix<float> sums = all_sums.slice_rows(transient ? 0 : row, count);
-      if (!kInPlace && product.accumulate && block == 0) copy_matrix(result.slice_rows(row, count), sums);
-      Scratch row_scratch = block_scratch;
-      const Matrix<Input> left = block_of<Input>(product.a, !product.transpose_a, inner, {rows.first + row, count});
-      multiply(pack_left(left, format, row_scratch), right, sums,
-               block > 0 || product.accumulate ? Addend{sums.data, sums.stride} : Addend{bias});
-      if (!kInPlace && block == blocks - 1) copy_matrix(sums, result.slice_rows(row, count));
-    }
-  }
-}
-
-template <class Input, class Output>
-void multiply_blocks(Backend& backend, const Matmul& product) {
-  const Format format = backend.tuning().format(product.a.dtype(), product.allow_fixed_point);
-  const Grid grid = choose_grid(product.m(), product.n(), product.k(), backend.threads());
-  const int64_t across = ceil_div(product.n(), grid.columns);
-  backend.for_tasks(ceil_div(product.m(), grid.rows) * across, [&](int64_t task, Scratch scratch) HWY_ATTR {
-    multiply_block<Input, Output>(product, format, part_of(product.m(), grid.rows, task / across),
-                                  part_of(product.n(), grid.columns, task % across), scratch);
-  });
-}
 
 void matmul(Backend& backend, const Matmul& product) {
   if (product.c.count() == 0) return;
   const bool fp32 = product.a.dtype() == DType::fp32;
   const bool try_onednn = fp32 ? backend.tuning().onednn_fp32 : backend.tuning().onednn_bf16;
-  if (try_onednn && product.k() > 0 && backend.onednn().multiply(product)) return;
-  if (fp32) {
-    multiply_blocks<float, float>(backend, product);
-  } else if (product.c.dtype() == DType::fp32) {
-    multiply_blocks<BFloat16, float>(backend, product);
+  if (try_onednn && product.packed_b.empty() && product.k() > 0 && backend.onednn().multiply(product)) return;
+  fp32 ? Multiplication<float>(backend, product).run() : Multiplication<BFloat16>(backend, product).run();
+}
+
+/// Packs the rows of `weight` from `first` on that make one panel. Returns whether they are finite.
+bool pack_panel(const Tensor& weight, int64_t first, const PackedFactor& factor, Scratch scratch) {
+  const Tensor source = weight.slice_rows(first, std::min(kTileColumns, factor.columns - first));
+  const Matrix<float> wide(scratch.take(source.count()), source.rows(), factor.depth, factor.depth);
+  const std::span values(wide.data, source.count());
+  widen_to_fp32(source, values);
+  const auto pack_blocks = [&](auto rows) HWY_ATTR {
+    const Blocks blocks(factor.depth, factor.format);
+    for (int64_t block = 0; block < blocks.count; ++block) {
+      const Right right =
+          right_block(factor.words.get(), factor.columns, block, blocks[block].count, blocks, factor.format);
+      pack(rows.slice({0, rows.rows}, blocks[block]), true, right.from(first), scratch);
+    }
+  };
+  if (factor.precision == DType::bf16) {
+    const Matrix<BFloat16> narrow(scratch.take<BFloat16>(source.count()), wide.rows, wide.columns, wide.stride);
+    copy_matrix(wide, narrow);
+    pack_blocks(narrow);
   } else {
-    multiply_blocks<BFloat16, BFloat16>(backend, product);
+    pack_blocks(wide);
   }
+  return all_finite(values);
+}
+
+std::vector<PackedFactor> pack_all(Backend& backend, std::span<const Tensor> weights, DType precision) {
+  const Format format = backend.tuning().format(precision, true);
+  std::vector<PackedFactor> factors;
+  std::vector<int64_t> offsets{0};
+  std::vector<std::pair<size_t, int64_t>> panels;
+  for (const Tensor& weight : weights) {
+    const Blocks blocks(weight.columns(), format);
+    offsets.push_back(offsets.back() + blocks.count * Right::size(weight.rows(), blocks.depth, format));
+    for (int64_t first = 0; first < weight.rows(); first += kTileColumns) panels.emplace_back(factors.size(), first);
+    factors.push_back({.columns = weight.rows(), .depth = weight.columns(), .precision = precision, .format = format});
+  }
+  const std::shared_ptr<void> memory = allocate_host(offsets.back() * int64_t{sizeof(float)});
+  for (size_t index = 0; index < factors.size(); ++index) {
+    factors[index].words = {memory, static_cast<float*>(memory.get()) + offsets[index]};
+  }
+  // Long stretches keep the threads from waiting for the same new pages.
+  backend.for_rows(std::ssize(panels), kStripColumns, [&](int64_t first, int64_t last) HWY_ATTR {
+    std::vector<Scratch::Buffer> buffers;
+    for (const auto& [index, row] : std::span(panels).subspan(first, last - first)) {
+      const bool finite = pack_panel(weights[index], row, factors[index], Scratch(buffers));
+      if (!finite) std::atomic_ref(factors[index].finite) = false;
+    }
+  });
+  return factors;
 }
 
 }  // namespace
@@ -130,5 +245,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace kronika::kernels::cpu {
 KRONIKA_CPU_LAUNCH(Matmul, matmul)
+
+HWY_EXPORT(pack_all);
+std::vector<PackedFactor> pack_factors(Backend& backend, std::span<const Tensor> weights, DType precision) {
+  return HWY_DYNAMIC_DISPATCH(pack_all)(backend, weights, precision);
+}
 }  // namespace kronika::kernels::cpu
 #endif

@@ -8,9 +8,7 @@ HWY_BEFORE_NAMESPACE();
 namespace kronika::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-int64_t steps_of(int64_t depth, Format format) { return format == Format::fp32 ? depth : ceil_div(depth, 2); }
-
-/// Calls `body` with the format as a constant.
+/// Calls `body` with the format as a constant. It is not one of bytes.
 template <class Body>
 HWY_INLINE void with_format(Format format, const Body& body) {
   if (format == Format::fp32) return body(std::integral_constant<Format, Format::fp32>());
@@ -23,38 +21,10 @@ template <class Element>
 HWY_INLINE void prefetch_row(Matrix<Element> matrix, int64_t row) {
   if constexpr (std::is_same_v<Element, float>) return;  // only tiles of attention, which are in the cache
   constexpr int64_t kLine = 64 / sizeof(Element);
-  for (int64_t column = 0; column < matrix.columns; column += kLine) __builtin_prefetch(matrix[row] + column);
+  for (int64_t column = 0; column < matrix.columns; column += kLine) __builtin_prefetch(matrix[row] + column, 0, 2);
 }
 
 constexpr int64_t kRowsAhead = 8;
-
-/// The values of two successive steps.
-struct Pair {
-  Vector even;
-  Vector odd;
-};
-
-/// From the next `count` elements of a row, at most two vectors' worth.
-HWY_INLINE Pair load_pair(const BFloat16* row, int64_t count) {
-  constexpr hn::ScalableTag<uint16_t> kBits;
-  const auto* const bits = reinterpret_cast<const uint16_t*>(row);
-  const auto words = hn::BitCast(kWords, count == 2 * kLanes ? hn::LoadU(kBits, bits) : hn::LoadN(kBits, bits, count));
-  return {hn::BitCast(kFloats, hn::ShiftLeft<16>(words)), hn::BitCast(kFloats, words & hn::Set(kWords, 0xffff0000))};
-}
-
-HWY_INLINE Pair load_pair(const float* row, int64_t count) {
-  const Vector lower = Lanes{0, std::min(count, kLanes)}.load(row);
-  const Vector upper = Lanes{kLanes, std::max<int64_t>(count - kLanes, 0)}.load(row);
-  return {hn::ConcatEven(kFloats, upper, lower), hn::ConcatOdd(kFloats, upper, lower)};
-}
-
-/// Calls `body(first word, pair)` along a row.
-template <class Element, class Body>
-HWY_INLINE HWY_FLATTEN void for_pairs(const Element* row, int64_t columns, const Body& body) {
-  int64_t word = 0;
-  for (; 2 * (word + kLanes) <= columns; word += kLanes) body(word, load_pair(row + 2 * word, 2 * kLanes));
-  if (2 * word < columns) body(word, load_pair(row + 2 * word, columns - 2 * word));
-}
 
 /// From rows 2 step and 2 step + 1.
 template <class Element>
@@ -87,27 +57,22 @@ void find_row_units(Matrix<Element> matrix, float* units) {
   for (int64_t row = 0; row < matrix.rows; ++row) {
     prefetch_row(matrix, row + kRowsAhead);
     Vector sum = hn::Zero(kFloats);
-    for_pairs(matrix[row], matrix.columns, [&](int64_t, Pair pair) HWY_ATTR { sum = add_squares(pair, sum); });
+    for_pairs<false>(matrix[row], matrix.columns, [&](int64_t, Pair pair) HWY_ATTR { sum = add_squares(pair, sum); });
     units[row] = sum_of(sum);
   }
   choose_units(units, matrix.rows);
 }
 
-/// Zeroed, with room to read a whole vector at any of the `count` places.
-float* take_units(int64_t count, Scratch& scratch) {
-  float* const units = scratch.take(count + kLanes);
-  std::fill_n(units, count + kLanes, 0.0F);
-  return units;
-}
-
+/// Null but for integers. There is room to read a whole vector at any column.
 template <class Element>
 const float* find_column_units(Matrix<Element> matrix, Format format, Scratch& scratch) {
   if (format != Format::int16_pairs) return nullptr;
-  float* const units = take_units(matrix.columns, scratch);
+  float* const units = scratch.take(matrix.columns + kLanes);
+  std::fill_n(units, matrix.columns + kLanes, 0.0F);
   for (int64_t step = 0; step < steps_of(matrix.rows, format); ++step) {
-    prefetch_row(matrix, 2 * step + kRowsAhead);
-    prefetch_row(matrix, 2 * step + kRowsAhead + 1);
-    for_lanes(matrix.columns, [&](Lanes at) HWY_ATTR {
+    prefetch_row(matrix, 2 * step + 2 * kRowsAhead);
+    prefetch_row(matrix, 2 * step + 2 * kRowsAhead + 1);
+    for_lanes(matrix.columns, [=](Lanes at) HWY_ATTR {
       const Lanes whole{at.first};
       whole.store(add_squares(load_pair(matrix, step, at), whole.load(units)), units);
     });
@@ -123,7 +88,7 @@ HWY_INLINE Vector join(Pair pair, Vector scale) {
     // The addend rounds to a whole number and leaves it in the low bits.
     if constexpr (kFormat == Format::int16_pairs)
       return hn::BitCast(kWords, hn::MulAdd(value, scale, splat(0x1.8p23F)));
-    return hn::ShiftRight<16>(hn::BitCast(kWords, hn::PromoteTo(kFloats, hn::DemoteTo(kHalves, value))));
+    return hn::ShiftRight<16>(hn::BitCast(kWords, hn::PromoteTo(kFloats, narrowed(value))));
   };
   constexpr hn::ScalableTag<uint16_t> kBits;
   return hn::BitCast(kFloats, hn::OddEven(hn::BitCast(kBits, hn::ShiftLeft<16>(low_half(pair.odd))),
@@ -138,20 +103,26 @@ HWY_INLINE Vector load_step(Matrix<Element> matrix, const float* units, int64_t 
   return join<kFormat>(load_pair(matrix, step, at), scale);
 }
 
-/// The words of a matrix whose inner dimension runs along the rows. For integers, this writes each row's unit.
+/// Writes the words of a matrix whose inner dimension runs along the rows, and for integers each row's unit.
 template <class Element>
-Matrix<float> words_of(Matrix<Element> matrix, Format format, float* units, Scratch& scratch) {
-  if constexpr (std::is_same_v<Element, float>) {
-    if (format == Format::fp32) return matrix;
+void pack_rows(Matrix<Element> matrix, Format format, bool for_right, Matrix<float> words, float* units) {
+  if (is_int8(format)) {
+    for (int64_t row = 0; row < matrix.rows; ++row) {
+      prefetch_row(matrix, row + 2);
+      units[row] = round_to_bytes(matrix[row], matrix.columns, for_right, words[row]);
+    }
+    return;
   }
-  const Matrix<float> words = scratch.take_matrix(matrix.rows, steps_of(matrix.columns, format));
-  if (format == Format::int16_pairs) find_row_units(matrix, units);
   with_format(format, [&](auto constant) HWY_ATTR {
     constexpr Format kFormat = constant();
     if constexpr (kFormat == Format::fp32) {
       copy_matrix(matrix, words);
     } else {
+      // The rows that have just been measured are still in the first-level cache.
       for (int64_t row = 0; row < matrix.rows; ++row) {
+        if (kFormat == Format::int16_pairs && row % kRowsAhead == 0) {
+          find_row_units(matrix.slice_rows(row, std::min(kRowsAhead, matrix.rows - row)), units + row);
+        }
         const Vector scale = kFormat == Format::int16_pairs ? reciprocal(splat(units[row])) : splat(1);
         for_pairs(matrix[row], matrix.columns, [scale, target = words[row]](int64_t word, Pair pair) HWY_ATTR {
           Lanes{word}.store(join<kFormat>(pair, scale), target);
@@ -159,7 +130,6 @@ Matrix<float> words_of(Matrix<Element> matrix, Format format, float* units, Scra
       }
     }
   });
-  return words;
 }
 
 /// Writes up to four rows, and zeros for the missing ones, into four columns of a panel.
@@ -186,78 +156,77 @@ void transpose_four_rows(Matrix<float> rows, float* panel) {
   }
 }
 
-}  // namespace
-
+/// Panels of [steps, kTileRows] words. A whole vector is stored at each step and the next step overwrites its excess.
 template <class Element>
-Left Operands<Element>::left(Matrix<Element> matrix, Format format, Scratch& scratch) {
-  float* const units = format == Format::int16_pairs ? take_units(matrix.rows, scratch) : nullptr;
-  const Matrix<float> words = words_of(matrix, format, units, scratch);
-  return {words.data, kTileRows * words.stride, words.stride, 1, units};
-}
-
-template <class Element>
-Left Operands<Element>::left_transposed(Matrix<Element> matrix, Format format, Scratch& scratch) {
-  // Panels of [steps, kTileRows] words. A whole vector is stored at each step and the next step overwrites its excess.
-  const int64_t steps = steps_of(matrix.rows, format);
-  const int64_t panel_stride = steps * kTileRows + kLanes;
-  float* const words = scratch.take(ceil_div(matrix.columns, kTileRows) * panel_stride);
-  const float* const units = find_column_units(matrix, format, scratch);
-  with_format(format, [=](auto constant) HWY_ATTR {
+void pack_left_columns(Matrix<Element> matrix, const Left& left, Scratch scratch) {
+  const float* const units = find_column_units(matrix, left.format, scratch);
+  if (units) std::copy_n(units, matrix.columns, left.units);
+  const int64_t steps = steps_of(matrix.rows, left.format);
+  with_format(left.format, [=](auto constant) HWY_ATTR {
     for (int64_t step = 0; step < steps; ++step) {
-      const auto pack = [&](Lanes at, float* target)
-                            HWY_ATTR { hn::StoreU(load_step<constant()>(matrix, units, step, at), kFloats, target); };
-      float* target = words + step * kTileRows;
+      const auto store = [&](Lanes at, float* target)
+                             HWY_ATTR { hn::StoreU(load_step<constant()>(matrix, units, step, at), kFloats, target); };
+      float* target = left.words + step * kTileRows;
       int64_t first = 0;
-      for (; kLanes >= kTileRows && first + kLanes <= matrix.columns; first += kTileRows, target += panel_stride) {
-        pack({first}, target);
+      for (; kLanes >= kTileRows && first + kLanes <= matrix.columns; first += kTileRows, target += left.panel_stride) {
+        store({first}, target);
       }
-      for (; first < matrix.columns; first += kTileRows, target += panel_stride) {
+      for (; first < matrix.columns; first += kTileRows, target += left.panel_stride) {
         const int64_t count = std::min(kTileRows, matrix.columns - first);
         for (int64_t lane = 0; lane < count; lane += kLanes)
-          pack({first + lane, std::min(kLanes, count - lane)}, target + lane);
+          store({first + lane, std::min(kLanes, count - lane)}, target + lane);
       }
     }
   });
-  return {words, panel_stride, 1, kTileRows, units};
 }
 
 template <class Element>
-Right Operands<Element>::right(Matrix<Element> matrix, Format format, Scratch& scratch) {
-  const int64_t steps = steps_of(matrix.rows, format);
-  const int64_t panel_stride = (steps + 1) * kTileColumns;  // an even one would map a row to one set of the cache
-  float* const words = scratch.take(ceil_div(matrix.columns, kTileColumns) * panel_stride);
-  const float* const units = find_column_units(matrix, format, scratch);
-  with_format(format, [=](auto constant) HWY_ATTR {
-    for (int64_t step = 0; step < steps; ++step) {
-      for_lanes(matrix.columns, [&](Lanes at) HWY_ATTR {
+void pack_right_columns(Matrix<Element> matrix, const Right& right, Scratch scratch) {
+  const float* const units = find_column_units(matrix, right.format, scratch);
+  if (units) std::copy_n(units, round_up(matrix.columns, kLanes), right.units);
+  with_format(right.format, [=](auto constant) HWY_ATTR {
+    for (int64_t step = 0; step < right.steps; ++step) {
+      for_lanes(matrix.columns, [=](Lanes at) HWY_ATTR {
         const auto column = static_cast<uint64_t>(at.first);
-        hn::Store(load_step<constant()>(matrix, units, step, at), kFloats,
-                  words + column / kTileColumns * panel_stride + step * kTileColumns + column % kTileColumns);
+        hn::Store(
+            load_step<constant()>(matrix, units, step, at), kFloats,
+            right.words + column / kTileColumns * right.panel_stride + step * kTileColumns + column % kTileColumns);
       });
     }
   });
-  return {words, panel_stride, steps, format, units};
 }
 
 template <class Element>
-Right Operands<Element>::right_transposed(Matrix<Element> matrix, Format format, Scratch& scratch) {
-  const int64_t steps = steps_of(matrix.columns, format);
-  const int64_t panel_stride = steps * kTileColumns;
-  float* const words = scratch.take(ceil_div(matrix.rows, kTileColumns) * panel_stride);
-  float* const units = take_units(matrix.rows, scratch);
+void pack_right_rows(Matrix<Element> matrix, const Right& right, Scratch scratch) {
+  const Matrix<float> words = scratch.take_matrix(kTileColumns, right.steps);
+  std::fill(right.units + matrix.rows, right.units + round_up(matrix.rows, kLanes), 0.0F);
   for (int64_t first = 0; first < matrix.rows; first += kTileColumns) {
-    Scratch nested = scratch;
+    const Right panel = right.from(first);
     const int64_t count = std::min(kTileColumns, matrix.rows - first);
-    const Matrix<float> rows = words_of(matrix.slice_rows(first, count), format, units + first, nested);
+    pack_rows(matrix.slice_rows(first, count), right.format, true, words, panel.units);
     for (int64_t row = 0; row < round_up(count, kLanes); row += 4) {
-      transpose_four_rows(rows.slice_rows(row, std::clamp<int64_t>(count - row, 0, 4)), words + first * steps + row);
+      transpose_four_rows(words.slice_rows(row, std::clamp<int64_t>(count - row, 0, 4)), panel.words + row);
     }
   }
-  return {words, panel_stride, steps, format, units};
 }
 
-template struct Operands<float>;
-template struct Operands<BFloat16>;
+}  // namespace
+
+template <class Element>
+void pack(Matrix<Element> matrix, bool transposed, const Left& left, Scratch scratch) {
+  if (transposed) return pack_left_columns(matrix, left, scratch);
+  pack_rows(matrix, left.format, false, {left.words, matrix.rows, left.row_stride, left.row_stride}, left.units);
+}
+
+template <class Element>
+void pack(Matrix<Element> matrix, bool transposed, const Right& right, Scratch scratch) {
+  transposed ? pack_right_rows(matrix, right, scratch) : pack_right_columns(matrix, right, scratch);
+}
+
+template void pack(Matrix<float>, bool, const Left&, Scratch);
+template void pack(Matrix<float>, bool, const Right&, Scratch);
+template void pack(Matrix<BFloat16>, bool, const Left&, Scratch);
+template void pack(Matrix<BFloat16>, bool, const Right&, Scratch);
 
 }  // namespace kronika::kernels::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

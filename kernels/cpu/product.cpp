@@ -14,7 +14,9 @@ namespace kronika::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr hn::ScalableTag<int32_t> kIntegers;
+constexpr hn::ScalableTag<int16_t> kShorts;
 using Integers = hn::Vec<hn::ScalableTag<int32_t>>;
+using Shorts = hn::Vec<hn::ScalableTag<int16_t>>;
 
 template <Format kFormat>
 HWY_INLINE void add_product(Vector left, Vector right, Vector& sum) {
@@ -29,34 +31,120 @@ HWY_INLINE void add_product(Vector left, Vector right, Vector& sum) {
   }
 }
 
-template <Format>
+template <Format kFormat>
 HWY_INLINE void add_product(Vector left, Vector right, Integers& sum) {
-#if HWY_TARGET == HWY_AVX2
-  // Left to itself, GCC regroups these additions and runs out of registers, which halves the speed.
-  __m256i product;
-  asm volatile("vpmaddwd %2, %3, %1\n\tvpaddd %1, %0, %0"
-               : "+x"(sum.raw), "=&x"(product)
-               : "x"(left.raw), "x"(right.raw));
+  if constexpr (kFormat == Format::int16_pairs) {
+    sum += hn::WidenMulPairwiseAdd(kIntegers, hn::BitCast(kShorts, left), hn::BitCast(kShorts, right));
+  } else {
+#if HWY_ARCH_X86 && HWY_TARGET == HWY_AVX3
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));  // not in this set, but see Format
 #else
-  constexpr hn::ScalableTag<int16_t> kPairs;
-  sum += hn::WidenMulPairwiseAdd(kIntegers, hn::BitCast(kPairs, left), hn::BitCast(kPairs, right));
+    sum = hn::SumOfMulQuadAccumulate(kIntegers, hn::BitCast(hn::ScalableTag<uint8_t>(), left),
+                                     hn::BitCast(hn::ScalableTag<int8_t>(), right), sum);
 #endif
+  }
 }
 
-/// Calls `body(row, vector)` in unrolled loops, so that a tile can be an array and yet stay in registers.
-template <int kRows, int kVectors, class Body>
-HWY_INLINE HWY_FLATTEN void for_tile(const Body& body) {
-  HWY_UNROLL(6)
-  for (int row = 0; row < kRows; ++row) {
+template <Format>
+HWY_INLINE void add_product(Vector left, Vector right, Shorts& sum) {
+  sum += hn::SatWidenMulPairwiseAdd(kShorts, hn::BitCast(hn::ScalableTag<uint8_t>(), left),
+                                    hn::BitCast(hn::ScalableTag<int8_t>(), right));
+}
+
+/// One word of the left operand times a step of the right one.
+template <Format kFormat, int kVectors, class Sum>
+HWY_INLINE void add_products(Vector left, const Vector (&right)[kVectors], Sum (&sums)[kVectors]) {
+#if HWY_TARGET == HWY_AVX2
+  // Left to itself, GCC regroups these additions and runs out of registers. This order is the fastest on Zen 3.
+#define KRONIKA_TWO_PRODUCTS(multiply, add)                                                                  \
+  asm volatile(multiply " %4, %3, %2\n\t" multiply " %5, %3, %3\n\t" add " %2, %0, %0\n\t" add " %3, %1, %1" \
+               : "+x"(sums[0].raw), "+x"(sums[1].raw), "=&x"(product), "+&x"(left.raw)                       \
+               : "x"(right[0].raw), "x"(right[1].raw))
+  [[maybe_unused]] __m256i product;
+  if constexpr (kVectors == 2 && kFormat == Format::int16_pairs) {
+    KRONIKA_TWO_PRODUCTS("vpmaddwd", "vpaddd");
+    return;
+  } else if constexpr (kVectors == 2 && kFormat == Format::int8_runs) {
+    KRONIKA_TWO_PRODUCTS("vpmaddubsw", "vpaddw");
+    return;
+  }
+#undef KRONIKA_TWO_PRODUCTS
+#endif
+  HWY_UNROLL(4)
+  for (int vector = 0; vector < kVectors; ++vector) add_product<kFormat>(left, right[vector], sums[vector]);
+}
+
+/// Sums of kRows x kVectors vectors. Its loops are unrolled, so that it can be an array and yet stay in registers.
+template <class Sum, int kRows, int kVectors>
+struct Tile {
+  template <class Body>
+  static HWY_INLINE HWY_FLATTEN void for_each(const Body& body) {
+    HWY_UNROLL(6)
+    for (int row = 0; row < kRows; ++row) {
+      HWY_UNROLL(4)
+      for (int vector = 0; vector < kVectors; ++vector) body(row, vector);
+    }
+  }
+
+  /// Each row starts as `start(vector)`.
+  template <class Start>
+  HWY_INLINE void fill(const Start& start) {
+    for_each([&](int row, int vector) HWY_ATTR { sums[row][vector] = start(vector); });
+  }
+
+  template <Format kFormat>
+  HWY_INLINE void add_step(const float* const (&rows)[kRows], int64_t offset, const float* panel) {
+    Vector words[kVectors];
     HWY_UNROLL(4)
-    for (int vector = 0; vector < kVectors; ++vector) body(row, vector);
+    for (int vector = 0; vector < kVectors; ++vector) words[vector] = hn::Load(kFloats, panel + vector * kLanes);
+    HWY_UNROLL(6)
+    for (int row = 0; row < kRows; ++row) add_products<kFormat>(splat(rows[row][offset]), words, sums[row]);
+  }
+
+  Sum sums[kRows][kVectors];
+};
+
+/// The sums of one panel of bytes. In 16 bits, those of a run wrap around on the way, and end within range.
+template <Format kFormat, int kRows, int kVectors>
+HWY_INLINE void multiply_bytes(const float* const (&rows)[kRows], const float* panel, int64_t steps,
+                               Tile<Integers, kRows, kVectors>& tile) {
+  constexpr bool kQuads = kFormat == Format::int8_quads;
+  tile.fill([](int) HWY_ATTR { return hn::Zero(kIntegers); });
+  for (int64_t first = 0; first < steps; first += kRunWords, panel += kRunWords * kTileColumns) {
+    const auto pairs = [panel](int64_t word, int vector) HWY_ATTR {
+      return hn::BitCast(kShorts, hn::Load(kFloats, panel + word * kTileColumns + vector * kLanes));
+    };
+    Tile<std::conditional_t<kQuads, Integers, Shorts>, kRows, kVectors> run;
+    run.fill([&](int vector) HWY_ATTR {
+      if constexpr (kQuads) {
+        return hn::WidenMulPairwiseAdd(kIntegers, pairs(kRunSums, vector), hn::Set(kShorts, kByteOffset));
+      } else {
+        return pairs(kRunSums, vector) * hn::Set(kShorts, kByteOffset);
+      }
+    });
+    HWY_UNROLL(4)
+    for (int64_t word = kRunBytes; word < kRunWords; ++word) {
+      run.template add_step<kFormat>(rows, first + word, panel + word * kTileColumns);
+    }
+    asm("" : "+m"(tile.sums));  // the registers are the run's
+    tile.for_each([&](int row, int vector) HWY_ATTR {
+      const Shorts left_factor = hn::BitCast(kShorts, splat(rows[row][first + kRunFactor]));
+      if constexpr (kQuads) {
+        const Shorts right_factor = hn::OddEven(hn::Zero(kShorts), pairs(kRunFactor, vector));
+        tile.sums[row][vector] += run.sums[row][vector] * hn::BitCast(kIntegers, left_factor * right_factor);
+      } else {
+        tile.sums[row][vector] +=
+            hn::WidenMulPairwiseAdd(kIntegers, run.sums[row][vector], left_factor * pairs(kRunFactor, vector));
+      }
+    });
   }
 }
 
 /// Tiles of kRows x kVectors across `result`, which may have one row fewer.
 template <Format kFormat, int kRows, int kVectors>
-HWY_NOINLINE void multiply_tiles(const Left& left, const Right& right, const Matrix<float>& result, Addend addend) {
-  constexpr bool kIntegral = kFormat == Format::int16_pairs;
+HWY_NOINLINE HWY_FLATTEN void multiply_tiles(const Left& left, const Right& right, const AnyMatrix& result,
+                                             const AnyMatrix& addend) {
+  constexpr bool kIntegral = kFormat != Format::fp32 && kFormat != Format::bf16_pairs;
   using Sum = std::conditional_t<kIntegral, Integers, Vector>;
   // A missing last row repeats the one before it.
   const int64_t last_row = result.rows - 1;
@@ -66,85 +154,102 @@ HWY_NOINLINE void multiply_tiles(const Left& left, const Right& right, const Mat
   const int64_t step_stride = left.step_stride;
 
   for (int64_t column = 0; column < result.columns; column += kTileColumns) {
-    const Matrix<float> tile = result.slice_columns(column, kVectors * kLanes);
-    Sum sums[kRows][kVectors];
-    for_tile<kRows, kVectors>([&](int row, int vector) HWY_ATTR {
-      sums[row][vector] = hn::Zero(hn::DFromV<Sum>());
-      if (vector * kLanes % 16 == 0) __builtin_prefetch(tile[row] + vector * kLanes, 1);
-    });
-
-    const float* panel = right.words + column / kTileColumns * right.panel_stride;
-    const float* const end = panel + right.steps * kTileColumns;
-    HWY_UNROLL(2)
-    for (int64_t offset = 0; panel != end; panel += kTileColumns, offset += step_stride) {
-      Vector words[kVectors];
-      Vector word;
-      for_tile<kRows, kVectors>([&](int row, int vector) HWY_ATTR {
-        if (row == 0) words[vector] = hn::Load(kFloats, panel + vector * kLanes);
-        if (vector == 0) word = splat(rows[row][offset]);
-        add_product<kFormat>(word, words[vector], sums[row][vector]);
+    // Each tile fetches its own place in the result, and a part of the left operand's next panel.
+    constexpr int64_t kAhead = 12;
+    result.visit([&](auto matrix) HWY_ATTR {
+      constexpr int64_t kLine = kLineWords * sizeof(float) / sizeof *matrix.data;
+      Tile<Sum, kRows, kVectors>::for_each([&](int row, int vector) {
+        if (vector * kLanes % kLine == 0) __builtin_prefetch(matrix[row] + column + vector * kLanes, 1);
       });
+    });
+    for (int64_t word = kAhead * column; word < std::min(left.panel_stride, kAhead * (column + kTileColumns));
+         word += kLineWords) {
+      __builtin_prefetch(left.words + left.panel_stride + word, 0, 2);
+    }
+
+    Tile<Sum, kRows, kVectors> tile;
+    const float* panel = right.words + column / kTileColumns * right.panel_stride;
+    if constexpr (is_int8(kFormat)) {
+      multiply_bytes<kFormat>(rows, panel, right.steps, tile);
+    } else {
+      tile.fill([](int) HWY_ATTR { return hn::Zero(hn::DFromV<Sum>()); });
+      const float* const end = panel + right.steps * kTileColumns;
+      HWY_UNROLL(4)
+      for (int64_t offset = 0; panel != end; panel += kTileColumns, offset += step_stride) {
+        tile.template add_step<kFormat>(rows, offset, panel);
+      }
     }
 
     Vector values[kRows][kVectors];
-    for_tile<kRows, kVectors>([&](int row, int vector) HWY_ATTR {
+    tile.for_each([&](int row, int vector) HWY_ATTR {
       if constexpr (kIntegral) {
         const Vector column_units = Lanes{column + vector * kLanes}.load(right.units);
-        values[row][vector] = hn::ConvertTo(kFloats, sums[row][vector]) * column_units * splat(left.units[clamp(row)]);
+        values[row][vector] =
+            hn::ConvertTo(kFloats, tile.sums[row][vector]) * column_units * splat(left.units[clamp(row)]);
       } else {
-        values[row][vector] = sums[row][vector];
+        values[row][vector] = tile.sums[row][vector];
       }
     });
     if (addend.data) {
-      for_tile<kRows, kVectors>([&](int row, int vector) HWY_ATTR {
-        values[row][vector] += Lanes{column + vector * kLanes}.load(addend.data + clamp(row) * addend.stride);
+      addend.visit([&](auto matrix) HWY_ATTR {
+        tile.for_each([&](int row, int vector) HWY_ATTR {
+          values[row][vector] += Lanes{column + vector * kLanes}.load(matrix[clamp(row)]);
+        });
       });
     }
-    for_tile<kRows, kVectors>([&](int row, int vector)
-                                  HWY_ATTR { Lanes{vector * kLanes}.store(values[row][vector], tile[clamp(row)]); });
+    result.visit([&](auto matrix) HWY_ATTR {
+      tile.for_each([&](int row, int vector)
+                        HWY_ATTR { Lanes{column + vector * kLanes}.store(values[row][vector], matrix[clamp(row)]); });
+    });
   }
 }
 
-/// Chooses the smallest tile that covers the rows of `result` and `vectors` vectors.
-template <Format kFormat, int kRows = kTileRows, int kVectors = kTileVectors>
-void multiply_panel(const Left& left, const Right& right, const Matrix<float>& result, Addend addend, int64_t vectors) {
+/// Chooses the smallest tile that covers the rows of `result`. It is one vector wide if `narrow`.
+template <Format kFormat, int kRows = kTileRows>
+void multiply_panel(const Left& left, const Right& right, const AnyMatrix& result, const AnyMatrix& addend,
+                    bool narrow) {
   if constexpr (kRows > 2) {
-    if (result.rows <= kRows - 2)
-      return multiply_panel<kFormat, kRows - 2, kVectors>(left, right, result, addend, vectors);
+    if (result.rows <= kRows - 2) return multiply_panel<kFormat, kRows - 2>(left, right, result, addend, narrow);
   }
-  if constexpr (kVectors > 1) {
-    if (vectors < kVectors) return multiply_panel<kFormat, kRows, kVectors - 1>(left, right, result, addend, vectors);
+  (narrow ? multiply_tiles<kFormat, kRows, 1> : multiply_tiles<kFormat, kRows, kTileVectors>)(left, right, result,
+                                                                                              addend);
+}
+
+/// The last columns need not fill their vectors, so they take a detour.
+void finish_edge(Matrix<float> edge, const AnyMatrix& result, const AnyMatrix& addend) {
+  if (addend.data) {
+    addend.visit([&](auto matrix) HWY_ATTR {
+      for (int64_t row = 0; row < edge.rows; ++row) add_row(matrix[row], edge[row], edge.columns);
+    });
   }
-  multiply_tiles<kFormat, kRows, kVectors>(left, right, result, addend);
+  result.visit([&](auto matrix) HWY_ATTR { copy_matrix(edge, matrix); });
 }
 
 }  // namespace
 
 // A panel of the left operand stays in the first-level cache while the right operand streams from the second.
-void multiply(const Left& left, const Right& right, Matrix<float> result, Addend addend) {
+void multiply(const Left& left, const Right& right, const AnyMatrix& result, const AnyMatrix& addend) {
   constexpr std::array kByFormat{multiply_panel<Format::fp32>, multiply_panel<Format::bf16_pairs>,
-                                 multiply_panel<Format::int16_pairs>};
+                                 multiply_panel<Format::int16_pairs>, multiply_panel<Format::int8_runs>,
+                                 multiply_panel<Format::int8_quads>};
   const auto panel_product = kByFormat[static_cast<size_t>(right.format)];
-  const int64_t whole = result.columns / kTileColumns * kTileColumns;
-  const int64_t rest = result.columns - whole;
-  Right right_rest = right;
-  right_rest.words += whole / kTileColumns * right.panel_stride;
-  if (right.units) right_rest.units += whole;
-  Left panel = left;
-  for (int64_t row = 0; row < result.rows; row += kTileRows, panel.words += left.panel_stride) {
-    if (left.units) panel.units = left.units + row;
-    const Matrix<float> rows = result.slice_rows(row, std::min(kTileRows, result.rows - row));
-    const Addend start{addend.data ? addend.data + row * addend.stride : nullptr, addend.stride};
-    if (whole > 0) panel_product(panel, right, rows.slice_columns(0, whole), start, kTileVectors);
-    if (rest == 0) continue;
-    // The last columns need not fill their vectors, so they take a detour.
+  const Range whole{0, result.columns / kTileColumns * kTileColumns};
+  const Range rest{whole.count, result.columns - whole.count};
+  for (int64_t row = 0; row < result.rows; row += kTileRows) {
+    const Range rows{row, std::min(kTileRows, result.rows - row)};
+    const Left panel = left.from(row);
+    if (whole.count > 0) panel_product(panel, right, result.slice(rows, whole), addend.slice(rows, whole), false);
+    if (rest.count == 0) continue;
     HWY_ALIGN float buffer[kTileRows * kTileColumns];
-    const Matrix<float> edge(buffer, rows.rows, rest, kTileColumns);
-    panel_product(panel, right_rest, edge, {}, ceil_div(rest, kLanes));
-    for (int64_t index = 0; index < rows.rows; ++index) {
-      if (start.data) add_row(start.data + index * start.stride + whole, edge[index], rest);
-      copy_row(edge[index], rows[index] + whole, rest);
+    const Matrix<float> edge(buffer, rows.count, rest.count, kTileColumns);
+    Right last = right.from(rest.first);
+    const bool narrow = rest.count <= kTileColumns - kLanes;
+    for (int64_t first = 0; first < (narrow ? rest.count : 1); first += kLanes) {
+      panel_product(panel, last, edge.slice_columns(first, rest.count - first), {}, narrow);
+      last.words += kLanes;
+      last.units += kLanes;
     }
+    finish_edge(edge, result.slice(rows, rest), addend.slice(rows, rest));
   }
 }
 

@@ -32,6 +32,19 @@ using Vector = hn::Vec<hn::ScalableTag<float>>;
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE float sum_of(Vector vector) { return hn::ReduceSum(kFloats, vector); }
 
+/// To the nearest bf16, and ties to even. Without an instruction for it, values past 2^100 may be cut instead.
+HWY_INLINE hn::Vec<std::remove_const_t<decltype(kHalves)>> narrowed(Vector value) {
+#if HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_ZEN4
+  // Adding a number 2^16 times as large, and taking it off again, needs half the instructions of integer rounding.
+  const Vector power = hn::Min(hn::And(value, splat(-kMinusInfinity)), splat(0x1p100F));
+  const Vector rounded = hn::NegMulAdd(power, splat(0x1.8p16F), hn::MulAdd(power, splat(0x1.8p16F), value));
+  constexpr hn::Rebind<uint16_t, hn::ScalableTag<float>> kBits;
+  return hn::BitCast(kHalves, hn::TruncateTo(kBits, hn::ShiftRight<16>(hn::BitCast(kWords, rounded))));
+#else
+  return hn::DemoteTo(kHalves, value);
+#endif
+}
+
 /// The columns that one vector covers. Lanes past `count` read as zeros and are never written.
 struct Lanes {
   int64_t first;
@@ -51,7 +64,7 @@ struct Lanes {
     count == kLanes ? hn::StoreU(value, tag, target) : hn::StoreN(value, tag, target, count);
   }
   HWY_INLINE void store(Vector value, float* row) const { store_as(kFloats, value, row); }
-  HWY_INLINE void store(Vector value, BFloat16* row) const { store_as(kHalves, hn::DemoteTo(kHalves, value), row); }
+  HWY_INLINE void store(Vector value, BFloat16* row) const { store_as(kHalves, narrowed(value), row); }
 
   template <class Element>
   HWY_INLINE void add(Vector value, Element* row) const {
@@ -70,6 +83,57 @@ HWY_INLINE HWY_FLATTEN void for_lanes(int64_t columns, const Body& body) {
   int64_t first = 0;
   for (; first + kLanes <= columns; first += kLanes) body(Lanes{first});
   if (first < columns) body(Lanes{first, (columns - first) & (kLanes - 1)});
+}
+
+/// Calls `finish(lanes, start(lanes))` across a row, with several starts before their ends. For long chains of
+/// dependent instructions, which the compiler may then interleave: the processor does not look far enough ahead to do
+/// so.
+template <class Start, class Finish>
+HWY_INLINE HWY_FLATTEN void for_lanes_together(int64_t columns, const Start& start, const Finish& finish) {
+  constexpr int kTogether = 4;
+  int64_t first = 0;
+  for (; first + kTogether * kLanes <= columns; first += kTogether * kLanes) {
+    decltype(start(Lanes{})) started[kTogether];
+    HWY_UNROLL(4)
+    for (int index = 0; index < kTogether; ++index) started[index] = start(Lanes{first + index * kLanes});
+    HWY_UNROLL(4)
+    for (int index = 0; index < kTogether; ++index) finish(Lanes{first + index * kLanes}, started[index]);
+  }
+  for (; first < columns; first += kLanes) {
+    const Lanes at{first, std::min(kLanes, columns - first)};
+    finish(at, start(at));
+  }
+}
+
+/// The values of two successive steps.
+struct Pair {
+  Vector even;
+  Vector odd;
+};
+
+/// From the next `count` elements of a row, at most two vectors' worth.
+template <bool>
+HWY_INLINE Pair load_pair(const BFloat16* row, int64_t count) {
+  constexpr hn::ScalableTag<uint16_t> kBits;
+  const auto* const bits = reinterpret_cast<const uint16_t*>(row);
+  const auto words = hn::BitCast(kWords, count == 2 * kLanes ? hn::LoadU(kBits, bits) : hn::LoadN(kBits, bits, count));
+  return {hn::BitCast(kFloats, hn::ShiftLeft<16>(words)), hn::BitCast(kFloats, words & hn::Set(kWords, 0xffff0000))};
+}
+
+template <bool kSorted>
+HWY_INLINE Pair load_pair(const float* row, int64_t count) {
+  const Vector lower = Lanes{0, std::min(count, kLanes)}.load(row);
+  const Vector upper = Lanes{kLanes, std::max<int64_t>(count - kLanes, 0)}.load(row);
+  if constexpr (!kSorted) return {lower, upper};
+  return {hn::ConcatEven(kFloats, upper, lower), hn::ConcatOdd(kFloats, upper, lower)};
+}
+
+/// Calls `body(first word, pair)` along a row. Unless `kSorted`, the pair has its elements in any order.
+template <bool kSorted = true, class Element, class Body>
+HWY_INLINE HWY_FLATTEN void for_pairs(const Element* row, int64_t columns, const Body& body) {
+  int64_t word = 0;
+  for (; 2 * (word + kLanes) <= columns; word += kLanes) body(word, load_pair<kSorted>(row + 2 * word, 2 * kLanes));
+  if (2 * word < columns) body(word, load_pair<kSorted>(row + 2 * word, columns - 2 * word));
 }
 
 template <class Source, class Target>
@@ -118,7 +182,7 @@ HWY_INLINE float max_of(const float* row, int64_t columns) {
 
 /// 2^x for x below 127, within 3e-7 of its value; 0 from -127 down. NaN stays NaN.
 HWY_INLINE Vector exp2(Vector x) {
-  x = hn::IfThenElse(x < splat(-127), splat(-127), x);
+  x = hn::Max(splat(-127), x);  // in this order, x86 too keeps a NaN
   // Adding this rounds to a whole number and leaves that number's biased exponent in the low bits.
   const Vector rounder = splat(0x1.8p23F + 127);
   const Vector rounded = x + rounder;
@@ -155,11 +219,13 @@ class RowMask {
 /// Turns scores into exp(scale (score - maximum)) with the dropped ones zeroed. Returns the sum before dropping.
 HWY_INLINE float exponentiate(float* scores, int64_t count, float scale, float maximum, RowMask mask = {}) {
   Vector sum = hn::Zero(kFloats);
-  for_lanes(count, [&](Lanes at) HWY_ATTR {
-    const Vector weight = at.padded(exp2((at.load(scores) - splat(maximum)) * splat(scale * kLog2E)), 0);
-    sum += weight;
-    at.store(mask.apply(at, weight), scores);
-  });
+  for_lanes_together(
+      count,
+      [=](Lanes at) HWY_ATTR { return at.padded(exp2((at.load(scores) - splat(maximum)) * splat(scale * kLog2E)), 0); },
+      [&](Lanes at, Vector weight) HWY_ATTR {
+        sum += weight;
+        at.store(mask.apply(at, weight), scores);
+      });
   return sum_of(sum);
 }
 

@@ -125,6 +125,16 @@ Estimate fixed_point_product(const Estimate& a, const Estimate& b) {
   return product(round_rows(a), transposed(round_rows(transposed(b))));
 }
 
+Estimate int8_product(const Estimate& a, const Estimate& b) {
+  const auto round_rows = [](Estimate x) {
+    if (x.value.size() == 0) return x;
+    const Array largest = x.value.abs().rowwise().maxCoeff().max(0x1p-51);
+    x.squared_error += (largest / 89).square().replicate(1, x.columns());
+    return x;
+  };
+  return product(round_rows(a), transposed(round_rows(transposed(b))));
+}
+
 Estimate row_sums(const Estimate& x) {
   return summed(sum_each_row(x.value), sum_each_row(x.squared_error), sum_each_row(x.value.square()),
                 static_cast<double>(x.columns()));

@@ -49,6 +49,7 @@ Estimate transposed(const Estimate& x);
 Estimate product(const Estimate& a, const Estimate& b);
 /// Likewise, where the factors may be rounded to fixed point as kernels/matmul.h describes.
 Estimate fixed_point_product(const Estimate& a, const Estimate& b);
+Estimate int8_product(const Estimate& a, const Estimate& b);
 
 /// These three give a column. Sums may be taken in any order.
 Estimate row_sums(const Estimate& x);

@@ -110,7 +110,8 @@ Results results_of(const Matmul& matmul, const Snapshot& memory) {
   const auto factor = [&](const Tensor& tensor, bool transpose) {
     return transpose ? transposed(memory[tensor]) : memory[tensor];
   };
-  const auto multiply = matmul.allow_fixed_point ? fixed_point_product : product;
+  const bool int8 = !matmul.packed_b.empty() && matmul.packed_b.front().precision == DType::int8;
+  const auto multiply = int8 ? int8_product : matmul.allow_fixed_point ? fixed_point_product : product;
   Estimate c = multiply(factor(matmul.a, matmul.transpose_a), factor(matmul.b, matmul.transpose_b));
   if (matmul.bias) c = c + memory.row(matmul.bias);
   if (matmul.accumulate) c = c + memory[matmul.c];

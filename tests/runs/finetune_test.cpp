@@ -30,6 +30,33 @@ TEST_F(Finetune, EachFlatHeadLearnsAndTagsTheOriginalText) {
   EXPECT_EQ(f1_of(run_kronika({"evaluate", "--model", scratch / "crf/model", scratch / "dev.conll", "--json"})), 1);
 }
 
+TEST_F(Finetune, EveryPrecisionTagsAndInt8DoesNotTrain) {
+  finetune("run");
+  for (const char* precision : {"fp32", "bf16", "int8"}) {
+    const Words evaluating{"evaluate", "--model", scratch / "run/model", scratch / "dev.conll", "--json"};
+    EXPECT_EQ(f1_of(run_kronika(evaluating + Words{"--precision", precision})), 1) << precision;
+  }
+  expect_refusal(run_kronika(finetuning("other", {"--precision", "int8"})), 2, "int8 only tags and evaluates");
+  expect_refusal(tag("run", "a", {"--precision", "int8", "--device", "cuda"}), 2, "drop --precision int8");
+}
+
+TEST_F(Finetune, TaggingRefusesWeightsThatAreNotFinite) {
+  finetune("run");
+  const Path path = scratch / "run/model/model.safetensors";
+  std::filesystem::rename(path, scratch / "sound.safetensors");
+  for (const std::string name : {"roberta.embeddings.word_embeddings.weight", "classifier.bias",
+                                 "roberta.encoder.layer.0.attention.self.value.weight"}) {
+    TensorFile content = read_safetensors(scratch / "sound.safetensors");
+    Tensor& weight = content.tensors.at(name);
+    weight = Tensor::host(DType::fp32, weight.shape());
+    weight.span<float>().front() = INFINITY;
+    std::filesystem::remove(path);
+    File file = File::create(path);
+    write_safetensors(content, file);
+    expect_refusal(tag("run", "Lhota"), 1, name + " holds infinite or NaN values");
+  }
+}
+
 TEST_F(Finetune, NestedDataGetsTheSpanHeadWithSeveralLabelsOnOneSpan) {
   EXPECT_EQ(finetune("run", {"--epochs", "25"}, ".txt"), 1);
   EXPECT_THAT(

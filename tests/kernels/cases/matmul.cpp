@@ -19,6 +19,7 @@ struct MatmulRow {
   bool fp32_result = false;
   bool strided = false;
   Size size = Size::small;
+  bool cpu_only = false;
 };
 
 kernels::Matmul build_matmul(Workbench& workbench, const MatmulRow& row) {
@@ -80,6 +81,15 @@ void add_matmul_cases(Catalogue& catalogue) {
       added_to_weights("weight_gradient_of_one_row", 16, 24, 1),
       added_to_weights("weight_gradient_of_many_rows", 24, 16, 4099),
       {.name = "several_blocks", .m = 27, .n = 264, .k = 520, .bias = true},
+      {.name = "several_strips", .m = 203, .n = 264, .k = 1064, .bias = true, .cpu_only = true},
+      {.name = "several_slabs", .m = 7, .n = 48, .k = 8200, .bias = true, .cpu_only = true},
+      {.name = "added_over_slabs",
+       .form = input_gradient,
+       .m = 50,
+       .n = 24,
+       .k = 4104,
+       .accumulate = true,
+       .cpu_only = true},
       {.name = "added_over_blocks", .form = input_gradient, .m = 29, .n = 24, .k = 528, .accumulate = true},
       {.name = "result", .m = kHugeRows, .n = 1024, .k = 8, .bias = true, .size = Size::huge},
       {.name = "factor", .m = kHugeRows, .n = 8, .k = 1024, .size = Size::huge},
