@@ -29,4 +29,7 @@ class Command {
 
 std::vector<std::unique_ptr<Command>> all_commands();
 
+/// For a job that named so many inputs as skipped, and did the rest.
+ExitStatus status_after_skipping(int64_t skipped);
+
 }  // namespace kronika::apps

@@ -18,6 +18,13 @@ class Convert : public Command {
     data::DocumentWriter writer(writing_);
     size_t documents = 0;
     size_t entities = 0;
+    size_t unmapped = 0;
+    int64_t skipped = 0;
+    reading_.on_unmapped = [&unmapped](size_t count) { unmapped += count; };
+    reading_.on_broken_page = [&skipped](const Error& failure) {
+      log_line("skipped: ", failure.what());
+      ++skipped;
+    };
     data::for_each_document(inputs_, reading_, [&](const data::Document& document) {
       writer.write(document);
       ++documents;
@@ -26,7 +33,9 @@ class Convert : public Command {
     writer.finish();
     if (writing_.output)
       log_info("wrote {}: {} documents, {} entities", writing_.output->string(), documents, entities);
-    return ExitStatus::done;
+    if (unmapped > 0)
+      log_info("the label map dropped or merged {} of the {} entities read", unmapped, entities + unmapped);
+    return status_after_skipping(skipped);
   }
 
  private:

@@ -2,8 +2,6 @@
 
 #include "apps/command.h"
 #include "base/environment.h"
-#include "base/lines.h"
-#include "data/annotation/write.h"
 #include "ner/highlight.h"
 #include "ner/tag_files.h"
 #include "workflow/hub.h"
@@ -13,40 +11,40 @@ namespace {
 
 class Tag final : public Command {
  public:
-  Tag() : Command("tag", "Find the named entities of texts") {
-    options.add("inputs", inputs_, "Text or CoNLL files, folders or archives (default: standard input)").positional();
+  Tag() : Command("tag", "Find the named entities of texts, OCR pages and whole archives") {
+    options.add("inputs", job_.inputs, "Files, folders or archives (default: standard input)").positional();
     options.add("model", model_, "A model folder or hub name").required();
     options.add("highlight", highlight_, "Print the text with its entities marked, as on a terminal");
-    writing_.declare(options);
-    data::add_format_option(options, "input_format", reading_.input_format, "(default: recognised in each file)");
-    hardware_.declare(options);
+    job_.writing.declare(options);
+    data::add_input_format_option(options, job_.input_format);
+    options.bind("shard", job_.shard, "Tag only one of N parts of the input, for job arrays", "I/N",
+                 &data::Shard::parse, [](const data::Shard& shard) { return shard.text(); });
+    options.add_duration("checkpoint_interval", job_.checkpoint_seconds,
+                         "How often to record how far the output has come");
+    job_.hardware.declare(options);
   }
 
   ExitStatus run() override {
-    if (inputs_.empty()) inputs_.emplace_back(kStandardInput);
-    const bool for_reading = !writing_.format && !writing_.output;
+    if (job_.inputs.empty()) job_.inputs.emplace_back(kStandardInput);
+    const bool terminal = isatty(STDOUT_FILENO) != 0;
+    const bool for_reading = !job_.writing.format && !job_.writing.output;
     require<UsageError>(for_reading || !highlight_, "--highlight cannot be combined with --format or --output");
-    std::optional<data::DocumentWriter> writer;
-    if (!highlight_ && !(for_reading && isatty(STDOUT_FILENO) != 0)) writer.emplace(writing_);
-
-    ner::Tagger tagger(workflow::resolve_model(model_), hardware_);
-    ner::tag_files(tagger, inputs_, reading_, [&writer](const data::Document& document) {
-      if (writer) return writer->write(document);
-      const bool terminal = isatty(STDOUT_FILENO) != 0;
-      fmt::print("{}{}", terminal ? "\r\033[K" : "",
-                 ner::highlight(document, terminal && !environment_text("NO_COLOR")));
-    });
-    if (writer) writer->finish();
-    return ExitStatus::done;
+    if (highlight_ || (for_reading && terminal)) {
+      job_.show = [terminal](const data::Document& document) {
+        fmt::print("{}{}", terminal ? "\r\033[K" : "",
+                   ner::highlight(document, terminal && !environment_text("NO_COLOR")));
+      };
+    }
+    job_.model = workflow::resolve_model(model_);
+    job_.writing.model = workflow::model_name(model_);
+    const ner::TagOutcome outcome = ner::tag_files(job_);
+    return outcome.stopped ? ExitStatus::stopped : status_after_skipping(outcome.skipped);
   }
 
  private:
-  std::vector<Path> inputs_;
   Path model_;
   bool highlight_ = false;
-  data::ReadOptions reading_;
-  data::WriteOptions writing_;
-  nn::HardwareRequest hardware_;
+  ner::TagJob job_;
 };
 
 }  // namespace

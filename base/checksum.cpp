@@ -17,4 +17,6 @@ Checksum& Checksum::add(std::span<const std::byte> bytes) {
 
 std::string Checksum::hex() const { return fmt::format("{:016x}", XXH3_64bits_digest(state_.get())); }
 
+uint64_t hash_of(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+
 }  // namespace kronika

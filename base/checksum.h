@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,5 +22,8 @@ class Checksum {
  private:
   std::unique_ptr<XXH3_state_s, void (*)(XXH3_state_s*)> state_;
 };
+
+/// The same, of one text.
+uint64_t hash_of(std::string_view text);
 
 }  // namespace kronika

@@ -38,6 +38,7 @@ File::File(Path path, int flags) : path_(std::move(path)), descriptor_(open(path
   if (descriptor_ < 0) throw_file_error((flags & O_CREAT) != 0 ? "write" : "read", path_);
 }
 
+File File::standard_output() { return {fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output"}; }
 File File::create(Path path) { return {std::move(path), O_WRONLY | O_CREAT | O_TRUNC}; }
 File File::append(Path path) { return {std::move(path), O_WRONLY | O_CREAT | O_APPEND}; }
 File::~File() { close(descriptor_); }
@@ -136,6 +137,12 @@ void remove_staging_leftovers(const Path& folder) {
     const std::string name = entry.path().filename();
     if (name.starts_with('.') && name.find(kStagingMark) != std::string::npos) fs::remove_all(entry.path());
   }
+}
+
+void check_output_file(const Path& file, bool overwrite) {
+  require(!fs::is_directory(file), "{}: this is a folder; the output is a file", file.string());
+  require(overwrite || !fs::exists(file), "{}: the file exists; choose another or pass --overwrite", file.string());
+  require(fs::is_directory(fs::absolute(file).parent_path()), "{}: its folder does not exist", file.string());
 }
 
 void check_output_folder(const Path& folder, std::string_view marker, bool overwrite) {

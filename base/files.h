@@ -16,6 +16,7 @@ class File {
  public:
   /// `flags` are those of open(2).
   File(Path path, int flags);
+  static File standard_output();
   static File create(Path path);
   static File append(Path path);
   ~File();
@@ -34,6 +35,8 @@ class File {
   const Path& path() const { return path_; }
 
  private:
+  File(int descriptor, Path path) : path_(std::move(path)), descriptor_(descriptor) {}
+
   Path path_;
   int descriptor_;
 };
@@ -92,6 +95,9 @@ class StagedFolder {
 
 /// Removes what killed writers left in `folder`. The caller must be the only one who writes there.
 void remove_staging_leftovers(const Path& folder);
+
+/// Refuses an output file that exists, unless `overwrite` is set, or that cannot be made.
+void check_output_file(const Path& file, bool overwrite);
 
 /// Refuses an output folder that holds anything, unless `overwrite` is set and it holds an earlier result of the
 /// same kind, known by its file `marker`. So no option can delete an unrelated folder.

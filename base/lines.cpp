@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -24,26 +25,28 @@ constexpr size_t kBlockBytes = 64 << 10;
 /// libarchive gives names in the encoding of the thread's locale.
 class Utf8Locale {
  public:
-  Utf8Locale() : locale_(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr)), previous_(uselocale(locale_)) {}
-  ~Utf8Locale() {
-    uselocale(previous_);
-    if (locale_ != nullptr) freelocale(locale_);
-  }
+  Utf8Locale() : previous_(uselocale(loaded())) {}
+  ~Utf8Locale() { uselocale(previous_); }
   Utf8Locale(const Utf8Locale&) = delete;
   Utf8Locale& operator=(const Utf8Locale&) = delete;
 
  private:
-  locale_t locale_;
+  static locale_t loaded() {
+    static const locale_t kLocale = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    return kLocale;
+  }
+
   locale_t previous_;
 };
 
-void add_input(const Path& path, bool in_folder, std::vector<InputFile>& files) {
+void visit_input(const Path& path, bool in_folder, const std::function<void(const InputFile&)>& visit) {
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) throw_file_error("read", path);
-  if (!S_ISDIR(status.st_mode)) {
+  const bool found = stat(path.c_str(), &status) == 0;
+  if (!found && !in_folder) throw_file_error("read", path);
+  if (!S_ISDIR(status.st_mode) || (in_folder && access(path.c_str(), R_OK | X_OK) != 0)) {
     const bool regular = S_ISREG(status.st_mode);
-    require(in_folder || !regular || status.st_size > 0, "{}: the file is empty", path.string());
-    if (regular || !in_folder) files.push_back({path, regular ? status.st_size : 0, in_folder});
+    if (regular || !found || !in_folder || S_ISDIR(status.st_mode))
+      visit({path, regular ? status.st_size : 0, in_folder});
     return;
   }
   if (in_folder && fs::is_symlink(path)) {
@@ -52,12 +55,22 @@ void add_input(const Path& path, bool in_folder, std::vector<InputFile>& files) 
       require(!fs::equivalent(above, path), "{}: this link leads back to a folder above it", path.string());
     }
   }
-  std::vector<Path> children;
-  for (const auto& entry : fs::directory_iterator(path)) {
-    if (!entry.path().filename().string().starts_with('.')) children.push_back(entry.path());
+  // A folder may hold a million pages, so the names share one buffer.
+  std::string names;
+  std::vector<uint32_t> starts;
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+  if (!folder) throw_file_error("read", path);
+  for (errno = 0; const dirent* entry = readdir(folder.get()); errno = 0) {
+    const std::string_view name = entry->d_name;
+    if (name.starts_with('.') || name.ends_with(kUnfinishedSuffix)) continue;
+    require(names.size() < UINT32_MAX, "{}: too many files for one folder", path.string());
+    starts.push_back(static_cast<uint32_t>(names.size()));
+    names.append(name).push_back('\0');
   }
-  std::ranges::sort(children);
-  for (const Path& child : children) add_input(child, true, files);
+  if (errno != 0) throw_file_error("read", path);
+  std::ranges::sort(starts,
+                    [&](uint32_t left, uint32_t right) { return std::strcmp(&names[left], &names[right]) < 0; });
+  for (const uint32_t start : starts) visit_input(path / &names[start], true, visit);
 }
 
 }  // namespace
@@ -76,15 +89,33 @@ void throw_not_utf8(std::string_view place) {
 
 std::string InputFile::name() const { return path == kStandardInput ? "standard input" : path.string(); }
 
+std::string extension_in_lower_case(const Path& path) {
+  std::string extension = path.extension();
+  for (char& byte : extension) byte = static_cast<char>(std::tolower(static_cast<unsigned char>(byte)));
+  return extension;
+}
+
+Path normal_absolute(const Path& path) {
+  const Path whole = fs::absolute(path).lexically_normal();
+  return whole.has_filename() ? whole : whole.parent_path();
+}
+
+void for_each_input_file(const Path& path, const std::function<void(const InputFile&)>& visit) {
+  path == kStandardInput ? visit({path}) : visit_input(path, false, visit);
+}
+
 std::vector<InputFile> list_input_files(std::span<const Path> paths) {
   std::vector<InputFile> files;
   for (const Path& path : paths) {
     const size_t before = files.size();
-    if (path == kStandardInput) {
-      files.push_back({path});
-    } else {
-      add_input(path, false, files);
-    }
+    for_each_input_file(path, [&files](const InputFile& file) {
+      if (file.path != kStandardInput) {
+        if (access(file.path.c_str(), R_OK) != 0) throw_file_error("read", file.path);
+        require(file.bytes > 0 || file.found_in_folder || !fs::is_regular_file(file.path), "{}: the file is empty",
+                file.name());
+      }
+      files.push_back(file);
+    });
     require(files.size() > before, "{}: the folder holds no files", path.string());
   }
   return files;
@@ -109,6 +140,7 @@ InputStream::InputStream(const InputFile& input, bool open_archives)
 
 std::optional<std::string> InputStream::next_member() {
   const Utf8Locale names_in_utf8;
+  member_.clear();
   while (true) {
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(archive_.get(), &entry);
@@ -117,12 +149,15 @@ std::optional<std::string> InputStream::next_member() {
     if (archive_format(archive_.get()) == ARCHIVE_FORMAT_RAW) return "";
     const char* path = archive_entry_pathname(entry);
     if (path == nullptr || *path == 0) throw_read_error();
-    if (archive_entry_filetype(entry) == AE_IFREG) return path;
+    if (archive_entry_filetype(entry) != AE_IFREG) continue;
+    member_ = std::string("/") + path;
+    return path;
   }
 }
 
 size_t InputStream::read(std::span<char> buffer) {
   const la_ssize_t count = archive_read_data(archive_.get(), buffer.data(), buffer.size());
+  failed_ = count == ARCHIVE_FATAL;
   if (count < 0) throw_read_error();
   return count;
 }
@@ -180,7 +215,8 @@ bool LineReader::fill_buffer() {
 
 void InputStream::throw_read_error() const {
   const char* reason = archive_error_string(archive_.get());
-  throw Error("{}: the file is damaged or cut short ({})", name_, reason != nullptr ? reason : "it ends too early");
+  throw Error("{}{}: the file is damaged or cut short ({})", name_, member_,
+              reason != nullptr ? reason : "it ends too early");
 }
 
 }  // namespace kronika

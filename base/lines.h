@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -31,6 +32,17 @@ struct InputFile {
   std::string name() const;
 };
 
+/// Ends the name of a folder in which an unfinished output grows. Such a folder is never an input.
+constexpr std::string_view kUnfinishedSuffix = ".kronika-partial";
+
+std::string extension_in_lower_case(const Path& path);
+/// Without dots and a final slash; links stay.
+Path normal_absolute(const Path& path);
+
+/// Visits a file, or the files below a folder that are not hidden, sorted by path. It holds only the names in the
+/// folders on its way. A missing `path` is an Error; whoever opens a file finds out if it is unreadable.
+void for_each_input_file(const Path& path, const std::function<void(const InputFile&)>& visit);
+
 /// The files that `paths` name, with each folder replaced by the files below it that are not hidden, sorted by path.
 /// Whatever is missing, unreadable or empty is an Error; only a file found in a folder may be empty.
 std::vector<InputFile> list_input_files(std::span<const Path> paths);
@@ -49,11 +61,15 @@ class InputStream {
   /// Before decompression.
   int64_t bytes_read() const;
   const std::string& name() const { return name_; }
+  /// Whether an Error has left nothing more to read.
+  bool failed() const { return failed_; }
 
  private:
   [[noreturn]] void throw_read_error() const;
 
   std::string name_;
+  std::string member_;
+  bool failed_ = false;
   std::optional<File> file_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };

@@ -29,6 +29,15 @@ function(kronika_library name)
   target_link_libraries(kronika_${name} PUBLIC kronika_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# kronika_embed(TARGET FILE): `#include "NAME.inc"` in the target is the text of the file NAME, as a string literal.
+function(kronika_embed target file)
+  file(READ ${file} TEXT)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  cmake_path(GET file FILENAME name)
+  file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"embedded(@TEXT@)embedded\"\n" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 # The libraries leave the CUDA kernels and runtime undefined. A program links this target to get the real ones (it is
 # empty in a build without CUDA); some tests link the simulator in its place.
 add_library(kronika_gpu INTERFACE)

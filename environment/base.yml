@@ -23,6 +23,7 @@ dependencies:
   - libcurl
   - openssl
   - pugixml
+  - cpp-httplib >=0.43
   - xxhash
   - libcrc32c
   - eigen

@@ -14,11 +14,8 @@ namespace {
 
 void warn_of_unknown_labels(const Scheme& scheme, const Corpus& corpus) {
   std::vector<std::string> unknown = data::labels_of(corpus.documents);
-  std::erase_if(unknown, [&scheme](const std::string& label) {
-    return std::ranges::any_of(scheme.classes, [&](const std::string& name) {
-      return label == (scheme.head.kind == nn::Head::span ? name : data::parse_tag(name).value().label);
-    });
-  });
+  const std::vector<std::string> known = scheme.labels();
+  std::erase_if(unknown, [&known](const std::string& label) { return std::ranges::binary_search(known, label); });
   if (unknown.empty()) return;
   log_warning("{}: the model cannot find {}, which count as missed; --labels renames or drops types", corpus.name,
               fmt::join(unknown, ", "));

@@ -26,34 +26,21 @@ void append_visible(std::string_view text, std::string& shown) {
 
 std::string highlight(const data::Document& document, bool coloured) {
   std::string shown;
-  std::vector<const data::Entity*> open;
-  const auto recolour = [&] {
-    if (!coloured) return;
-    if (open.empty()) {
-      shown += "\033[0m";
-    } else {
-      const std::string& label = open.back()->label;
-      shown += fmt::format("\033[1;{}m", 31 + std::accumulate(label.begin(), label.end(), 0U) % 6);
-    }
-  };
-  size_t written = 0;
-  const auto write_up_to = [&](size_t end) {
-    for (; !open.empty() && open.back()->bytes.end <= end; open.pop_back(), recolour()) {
-      append_visible(document.slice({written, open.back()->bytes.end}), shown);
-      written = open.back()->bytes.end;
-      append_visible(fmt::format("]({})", open.back()->label), shown);
-    }
-    append_visible(document.slice({written, end}), shown);
-    written = end;
-  };
-
-  for (const data::Entity& entity : document.entities) {
-    write_up_to(entity.bytes.begin);
-    open.push_back(&entity);
-    recolour();
-    shown += '[';
-  }
-  write_up_to(document.text.size());
+  std::vector<std::string> colours{"\033[0m"};
+  const auto recolour = [&] { shown += coloured ? colours.back() : ""; };
+  data::walk_nested(
+      document, {0, document.text.size()}, [&](data::Range bytes) { append_visible(document.slice(bytes), shown); },
+      [&](const data::Entity& entity) {
+        const std::string& label = entity.label;
+        colours.push_back(fmt::format("\033[1;{}m", 31 + std::accumulate(label.begin(), label.end(), 0U) % 6));
+        recolour();
+        shown += '[';
+      },
+      [&](const data::Entity& entity) {
+        append_visible(fmt::format("]({})", entity.label), shown);
+        colours.pop_back();
+        recolour();
+      });
   if (!shown.ends_with('\n')) shown += '\n';
   return shown;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <set>
+
 #include "base/json.h"
 #include "base/options.h"
 #include "data/annotation/tags.h"
@@ -56,6 +58,15 @@ Scheme Scheme::for_labels(nn::Head head, const std::vector<std::string>& labels,
   }
   scheme.head.classes = static_cast<int>(scheme.classes.size());
   return scheme;
+}
+
+std::vector<std::string> Scheme::labels() const {
+  std::set<std::string> found;
+  for (const std::string& name : classes) {
+    found.emplace(head.kind == nn::Head::span ? name : data::parse_tag(name).value_or(data::Tag()).label);
+  }
+  found.erase("");
+  return {found.begin(), found.end()};
 }
 
 bool Scheme::is_in(const Path& folder) {

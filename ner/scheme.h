@@ -21,6 +21,8 @@ struct Scheme {
 
   /// For these sorted entity labels.
   static Scheme for_labels(nn::Head head, const std::vector<std::string>& labels, int span_widths);
+  /// The labels of its entities, sorted.
+  std::vector<std::string> labels() const;
   /// Whether the model in `folder` labels entities at all.
   static bool is_in(const Path& folder);
   static Scheme read(const Path& folder, const nn::Config& config);

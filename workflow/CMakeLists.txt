@@ -5,7 +5,11 @@ kronika_library(workflow PUBLIC kronika_train PRIVATE OpenSSL::Crypto)
 target_include_directories(kronika_workflow SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
 
 # The body of the job script is a shell file of its own, so that it is linted.
-file(READ job_body.sh JOB_BODY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS job_body.sh)
-file(CONFIGURE OUTPUT job_body.inc CONTENT "R\"script(@JOB_BODY@)script\"\n" @ONLY)
-target_include_directories(kronika_workflow PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+kronika_embed(kronika_workflow job_body.sh)
+
+# Only the header: its package's target would add TLS and the unpacking of request bodies.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED)
+kronika_library(server SOURCES server/*.cpp PUBLIC kronika_ner)
+target_include_directories(kronika_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
+target_compile_options(kronika_server PRIVATE -O1)
+kronika_embed(kronika_server server/page.html)

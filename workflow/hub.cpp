@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/lines.h"
 #include "base/log.h"
+#include "data/tokenizer/unicode.h"
 #include "nn/config.h"
 #include "tensor/weight_files.h"
 #include "workflow/hub_client.h"
@@ -177,5 +179,13 @@ Path resolve(const Path& folder_or_name, Wanted wanted) {
 
 Path resolve_model(const Path& folder_or_name) { return resolve(folder_or_name, Wanted::model); }
 Path resolve_tokenizer(const Path& folder_or_name) { return resolve(folder_or_name, Wanted::tokenizer); }
+
+std::string model_name(const Path& model) {
+  const Path folder = normal_absolute(model);
+  const Path name = !std::filesystem::exists(folder)
+                        ? model
+                        : (folder.filename() == "model" ? folder.parent_path() : folder).filename();
+  return name.empty() ? "model" : data::repaired_utf8(name.native());
+}
 
 }  // namespace kronika::workflow

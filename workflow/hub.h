@@ -12,4 +12,7 @@ Path resolve_model(const Path& folder_or_name);
 /// The same, but without downloading weights.
 Path resolve_tokenizer(const Path& folder_or_name);
 
+/// What to call a model in results: its hub name, or its folder's name, which for `run/model` is `run`.
+std::string model_name(const Path& model);
+
 }  // namespace kronika::workflow

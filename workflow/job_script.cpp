@@ -12,7 +12,7 @@ namespace kronika::workflow {
 namespace {
 
 constexpr std::string_view kBody =
-#include "job_body.inc"
+#include "job_body.sh.inc"
     ;
 
 bool is_plain(unsigned char letter) {

@@ -66,7 +66,7 @@ std::vector<Range> find_word_breaks(std::string_view text) {
     const std::string_view line = without_trailing_space(text.substr(begin, end - begin));
     const std::string_view rest = without_leading_space(text.substr(end));
     const size_t next = text.size() - rest.size();
-    const bool one_page = text.substr(end, next - end).find('\f') == std::string_view::npos;
+    const bool one_page = text.substr(begin, next - begin).substr(line.size()).find('\f') == std::string_view::npos;
     if (ends_broken(line) && starts_lower(rest) && one_page) {
       breaks.push_back({begin + without_break_mark(line).size(), next});
     }

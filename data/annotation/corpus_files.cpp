@@ -1,29 +1,19 @@
 #include "data/annotation/corpus_files.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <utility>
 
 #include "base/lines.h"
 #include "data/annotation/parsing.h"
+#include "data/tokenizer/unicode.h"
 
 namespace kronika::data {
 namespace {
 
 /// So that a small export cannot fill the memory with copies of one long text.
 constexpr int kMaxUsesOfText = 32;
-
-std::string read_member(InputStream& stream, std::string_view name) {
-  constexpr size_t kBlockBytes = 64 << 10;
-  std::string content;
-  std::vector<char> block(kBlockBytes);
-  while (const size_t count = stream.read(block)) {
-    require(content.size() + count <= kMaxAnnotatedBytes, "{}: larger than {} MiB unpacked; cut it into several files",
-            name, kMaxAnnotatedBytes >> 20);
-    content.append(block.data(), count);
-  }
-  if (content.starts_with(kByteOrderMark)) content.erase(0, kByteOrderMark.size());
-  return content;
-}
 
 bool is_hidden(const Path& member) {
   return std::ranges::any_of(member, [](const Path& part) {
@@ -35,6 +25,25 @@ Path without_compression(Path path) {
   const Path extension = path.extension();
   if (extension == ".gz" || extension == ".xz" || extension == ".zst" || extension == ".bz2") path.replace_extension();
   return path;
+}
+
+[[noreturn]] void throw_too_large(std::string_view name) {
+  throw Error("{}: larger than {} MiB unpacked; cut it into several files", name, kMaxAnnotatedBytes >> 20);
+}
+
+void drop_byte_order_mark(std::string& content) {
+  if (content.starts_with(kByteOrderMark)) content.erase(0, kByteOrderMark.size());
+}
+
+/// Where a piece ends: after the last blank line in the text's second half, or else its last line; 0 if there is none.
+size_t piece_end(std::string_view text) {
+  const std::string_view start = without_leading_space(text);
+  if (start.starts_with("<?xml") || start.starts_with("<PcGts") || start.starts_with("<alto")) return 0;
+  for (const std::string_view blank : {"\n\n", "\n\r\n"}) {
+    const size_t found = text.substr(text.size() / 2).rfind(blank);
+    if (found != std::string_view::npos) return text.size() / 2 + found + blank.size();
+  }
+  return text.rfind('\n') + 1;
 }
 
 std::string percent_decoded(std::string_view text) {
@@ -65,23 +74,117 @@ std::string path_of_url(std::string_view url) {
 
 }  // namespace
 
-void for_each_corpus_file(const Path& path, const std::function<void(CorpusFile&&)>& visit) {
-  for (const InputFile& input : list_input_files({&path, 1})) {
-    const Path relative =
-        without_compression(input.found_in_folder ? input.path.lexically_relative(path) : path.filename());
-    InputStream stream(input, true);
-    std::optional<std::string> member = stream.next_member();
-    if (!member) visit({input.name(), relative, !input.found_in_folder, ""});
-    for (; member; member = stream.next_member()) {
-      if (member->empty()) {
-        visit({input.name(), relative, !input.found_in_folder, read_member(stream, input.name())});
-      } else if (!is_hidden(*member)) {
-        const std::string name = input.name() + "/" + *member;
-        visit({name, (input.found_in_folder ? relative / *member : Path(*member)).lexically_normal(), false,
-               read_member(stream, name)});
-      }
+bool is_single_document(const Path& name) {
+  const std::string extension = extension_in_lower_case(name);
+  return extension == ".xml" || extension == ".txt";
+}
+
+bool is_image(const Path& name) {
+  constexpr std::array kExtensions{".jpg", ".jpeg", ".jp2", ".png", ".tif", ".tiff", ".gif", ".webp", ".djvu", ".pdf"};
+  return std::ranges::count(kExtensions, extension_in_lower_case(name)) > 0;
+}
+
+void CorpusFile::load() {
+  require(failure.empty(), "{}", failure);
+  if (!unread) return;
+  const Path path = *std::exchange(unread, std::nullopt);
+  InputStream stream({path}, false);
+  if (stream.next_member())
+    FileWalk().read_member(stream, *this, [this](CorpusFile&& read) { *this = std::move(read); });
+  require(failure.empty(), "{}", failure);
+}
+
+void FileWalk::walk(const Path& path, const Visit& visit) {
+  for_each_input_file(path, [&](const InputFile& input) {
+    const auto from = [&](const Path& folder) { return input.path.lexically_relative(folder); };
+    const bool based = base && input.path != kStandardInput;
+    const Path relative = based ? normal_absolute(input.path).lexically_relative(*base)
+                                : (input.found_in_folder ? from(path) : path.filename());
+    CorpusFile file{.name = input.name(),
+                    .relative = without_compression(relative),
+                    .named = !input.found_in_folder,
+                    .bytes = input.bytes,
+                    .position = passed_bytes_ + input.bytes};
+    // Small pages are left to whoever loads them, so that many are read at once.
+    constexpr int64_t kSmallBytes = 4 << 20;
+    const bool compressed = file.relative != relative;
+    const bool small = input.bytes > 0 && input.bytes <= (compressed ? kSmallBytes / 16 : kSmallBytes);
+    if (is_single_document(file.relative) ? small : is_image(relative) && !file.named) {
+      file.unread = input.path;
+      if (!wanted || wanted(file)) visit(std::move(file));
+    } else {
+      open(input, std::move(file), based || input.found_in_folder ? without_compression(relative) : Path(), visit);
     }
+    passed_bytes_ += input.bytes;
+  });
+}
+
+void FileWalk::open(const InputFile& input, CorpusFile file, const Path& archive, const Visit& visit) const {
+  std::optional<InputStream> stream;
+  for (bool first = true;; first = false) {
+    std::optional<std::string> member;
+    try {
+      if (first) stream.emplace(input, true);
+      member = stream->next_member();
+    } catch (const Error& failure) {
+      file.failure = failure.what();
+    }
+    if (!member) {
+      if ((first || !file.failure.empty()) && (!wanted || wanted(file))) visit(std::move(file));
+      return;
+    }
+    if (is_hidden(*member)) continue;
+    CorpusFile inner{.name = file.name + "/" + *member,
+                     .relative = (archive / Path(*member).relative_path()).lexically_normal()};
+    if (member->empty()) inner = file;
+    if (wanted && !wanted(inner)) continue;
+    read_member(*stream, std::move(inner), visit);
+    if (member->empty() || stream->failed()) return;
   }
+}
+
+void FileWalk::read_member(InputStream& stream, CorpusFile file, const Visit& visit) const {
+  constexpr size_t kBlockBytes = 16 << 10;
+  const bool in_pieces = piece_bytes > 0 && extension_in_lower_case(file.relative) != ".xml" &&
+                         extension_in_lower_case(file.relative) != ".json";
+  std::string content;
+  const auto hand_over = [&](CorpusFile piece, std::string text) {
+    piece.content = std::move(text);
+    drop_byte_order_mark(piece.content);
+    piece.bytes = std::ssize(piece.content);
+    piece.position = passed_bytes_ + stream.bytes_read();
+    visit(std::move(piece));
+  };
+  std::array<char, kBlockBytes> block;
+  for (size_t due = piece_bytes; file.named || !is_image(file.relative);) {
+    try {
+      const size_t count = stream.read(block);
+      if (count == 0) break;
+      if (content.size() + count > kMaxAnnotatedBytes) throw_too_large(file.name);
+      content.append(block.data(), count);
+    } catch (const Error& failure) {
+      file.failure = failure.what();
+      content.clear();
+      break;
+    }
+    if (!in_pieces || content.size() < due) continue;
+    const size_t end = piece_end(content);
+    due = end == 0 ? 2 * due : piece_bytes;
+    if (end == 0) continue;
+    hand_over(file, content.substr(0, end));
+    file.first_line += std::ranges::count(std::string_view(content).substr(0, end), '\n');
+    content.erase(0, end);
+  }
+  hand_over(std::move(file), std::move(content));
+}
+
+void for_each_corpus_file(const Path& path, const std::function<void(CorpusFile&&)>& visit) {
+  FileWalk().walk(path, [&](CorpusFile&& file) {
+    if (file.named || !is_image(file.relative)) file.load();
+    require(!file.named || !file.content.empty() || !std::filesystem::is_regular_file(path), "{}: the file is empty",
+            file.name);
+    visit(std::move(file));
+  });
 }
 
 void PageTexts::load() {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "data/tokenizer/unicode.h"
 
@@ -25,6 +26,7 @@ std::string Document::place(size_t byte) const {
   if (!word_lines.empty()) {
     return fmt::format("{}:{}", file, word_lines[std::min(words_of({byte, byte}).begin, word_lines.size() - 1)]);
   }
+  if (layout) return file;
   if (first_line == 0) return fmt::format("{}{}document {}", file, file.empty() ? "" : ", ", id);
   return fmt::format("{}:{}", file, first_line + std::ranges::count(slice({0, byte}), '\n'));
 }
@@ -33,6 +35,24 @@ void sort_entities(std::vector<Entity>& entities) {
   std::ranges::stable_sort(entities, [](const Entity& left, const Entity& right) {
     return std::pair(left.bytes.begin, right.bytes.end) < std::pair(right.bytes.begin, left.bytes.end);
   });
+}
+
+void walk_nested(const Document& document, Range bytes, const std::function<void(Range)>& text,
+                 const std::function<void(const Entity&)>& open, const std::function<void(const Entity&)>& close) {
+  std::vector<const Entity*> inside;
+  const auto walk_to = [&](size_t end) {
+    for (; !inside.empty() && inside.back()->bytes.end <= end; inside.pop_back()) {
+      text({std::exchange(bytes.begin, inside.back()->bytes.end), inside.back()->bytes.end});
+      close(*inside.back());
+    }
+    text({std::exchange(bytes.begin, end), end});
+  };
+  for (const Entity& entity : document.entities_in(bytes)) {
+    walk_to(entity.bytes.begin);
+    inside.push_back(&entity);
+    open(entity);
+  }
+  walk_to(bytes.end);
 }
 
 bool is_flat(const Document& document) {

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -33,6 +35,8 @@ struct Entity {
   bool operator==(const Entity& other) const { return bytes == other.bytes && label == other.label; }
 };
 
+struct Layout;
+
 /// A text with spans over it. Offsets count bytes here, and code points in files.
 struct Document {
   std::string id;
@@ -44,9 +48,14 @@ struct Document {
   std::vector<Range> words;
   /// Indices of words, in order, covering all of them; empty until known.
   std::vector<Range> sentences;
+  /// Whether `segment` found the words and sentences, so that a file need not keep them.
+  bool words_follow_from_text = false;
   /// True for running text. False for a bag of sentences that may be shuffled, such as a CoNLL file that marks no
   /// documents: there a sentence's neighbours are not its context.
   bool consecutive = true;
+
+  /// Of an OCR page.
+  std::shared_ptr<const Layout> layout;
 
   /// For messages: the file, and either each word's line in it or the line on which the text starts (0 if unknown).
   std::string file;
@@ -67,6 +76,9 @@ struct Document {
 
 /// By beginning, the longer first; entities of one span keep their order. So an entity precedes those inside it.
 void sort_entities(std::vector<Entity>& entities);
+/// Goes through these bytes from left to right. Their entities may nest but not cross.
+void walk_nested(const Document& document, Range bytes, const std::function<void(Range)>& text,
+                 const std::function<void(const Entity&)>& open, const std::function<void(const Entity&)>& close);
 /// Whether no two entities overlap.
 bool is_flat(const Document& document);
 /// These bytes of `text` without the white space at their edges.

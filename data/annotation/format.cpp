@@ -10,7 +10,7 @@ struct Naming {
   std::string_view extension;
 };
 
-constexpr std::array<Naming, 11> kNamings{{{"conll", ".conll"},
+constexpr std::array<Naming, 16> kNamings{{{"conll", ".conll"},
                                            {"conllu", ".conllu"},
                                            {"germeval", ".tsv"},
                                            {"hipe", ".tsv"},
@@ -20,7 +20,18 @@ constexpr std::array<Naming, 11> kNamings{{{"conll", ".conll"},
                                            {"label-studio", ".json"},
                                            {"estner", ".json"},
                                            {"jsonl", ".jsonl"},
-                                           {"text", ".txt"}}};
+                                           {"text", ".txt"},
+                                           {"page", ""},
+                                           {"alto", ""},
+                                           {"xml", ""},
+                                           {"csv", ".csv"},
+                                           {"html", ".html"}}};
+
+std::vector<Format> formats_up_to(Format last) {
+  std::vector<Format> formats;
+  for (int index = 0; index <= static_cast<int>(last); ++index) formats.push_back(static_cast<Format>(index));
+  return formats;
+}
 
 }  // namespace
 
@@ -35,10 +46,13 @@ std::optional<Format> format_with_extension(std::string_view extension) {
   return std::nullopt;
 }
 
-Option& add_format_option(Options& options, std::string key, std::optional<Format>& target, std::string help) {
-  using enum Format;
-  return options.add_choice(std::move(key), target, std::move(help),
-                            {conll, conllu, germeval, hipe, cnec, cnec_xml, brat, label_studio, estner, jsonl, text});
+void add_input_format_option(Options& options, std::optional<Format>& target) {
+  options.add_choice("input_format", target, "The format of the input (default: recognised in each file)",
+                     formats_up_to(Format::xml));
+}
+
+void add_output_format_option(Options& options, std::optional<Format>& target, std::string help) {
+  options.add_choice("format", target, std::move(help), formats_up_to(Format::html));
 }
 
 }  // namespace kronika::data

@@ -19,6 +19,11 @@ void Notes::add(std::string_view kind, const std::function<std::string()>& place
   ++note->second.count;
 }
 
+void Notes::merge(const Notes& later) {
+  for (const auto& [kind, note] : later.notes_)
+    notes_.emplace(kind, Note{0, note.first_place}).first->second.count += note.count;
+}
+
 void Notes::log() const {
   for (const auto& [kind, note] : notes_) {
     log_warning("{}: {}{}", note.first_place, kind,
@@ -84,11 +89,11 @@ size_t CodePoints::code_point_at(size_t byte) const {
   return block * kStride + std::ranges::count_if(text_.substr(bytes_[block], byte - bytes_[block]), starts_character);
 }
 
-void check_text(std::string_view text, std::string_view name) {
+void check_text(std::string_view text, std::string_view name, int64_t first_line) {
   const auto is_text = [](std::string_view part) { return is_utf8(part) && part.find('\0') == std::string_view::npos; };
   if (is_text(text)) return;
   for (Lines lines(text); const auto line = lines.next();) {
-    if (!is_text(*line)) throw_not_utf8(std::string(name) + ":" + std::to_string(lines.number()));
+    if (!is_text(*line)) throw_not_utf8(std::string(name) + ":" + std::to_string(first_line - 1 + lines.number()));
   }
 }
 

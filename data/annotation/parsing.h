@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/annotation/corpus_files.h"
 #include "data/annotation/read.h"
 
 namespace kronika::data {
@@ -18,6 +19,7 @@ class Notes {
  public:
   /// `place` is called for the first of a kind only.
   void add(std::string_view kind, const std::function<std::string()>& place);
+  void merge(const Notes& later);
   void log() const;
 
  private:
@@ -82,13 +84,21 @@ class CodePoints {
 };
 
 /// An Error with the line unless the text is UTF-8.
-void check_text(std::string_view text, std::string_view name);
+void check_text(std::string_view text, std::string_view name, int64_t first_line = 1);
 
 /// An Error unless the mention that a file gives is the text at its offsets, white space aside.
 void check_mention(std::string_view mention, std::string_view found, std::string_view place);
 
 /// Trims and sorts the entities of a parsed document, and holds them to the limits.
 void finish_document(Document& document, const Source& source);
+
+/// The format in which to read a file. Nothing, with a note, for one that is to be skipped.
+std::optional<Format> choose_format(const CorpusFile& file, const ReadOptions& options, Notes& notes);
+/// Whether a file that may have been an OCR page is one, and of the format asked for; else skips or refuses it.
+bool accept_ocr(const CorpusFile& file, Format asked, std::optional<Format> found, Notes& notes);
+/// Parses and finishes the documents of a file.
+std::vector<Document> parse_file(const CorpusFile& file, Format format, const ReadOptions& options, Notes& notes,
+                                 PageTexts& texts, std::string_view brat_text = {});
 
 bool looks_like_conll(std::string_view content, bool annotated);
 bool looks_like_cnec(std::string_view content);

@@ -8,50 +8,12 @@
 #include "base/log.h"
 #include "data/annotation/corpus_files.h"
 #include "data/annotation/parsing.h"
-#include "data/tokenizer/unicode.h"
+#include "data/corpus/ocr/ocr_file.h"
 
 namespace kronika::data {
 namespace {
 
 constexpr std::string_view kSettingMark = "::";
-
-std::optional<Format> recognise(std::string_view content, const Path& name, const ReadOptions& options) {
-  if (name.extension() == ".ann") return Format::brat;
-  const std::string_view start = without_leading_space(content);
-  const auto opens = [&](char first, std::string_view second) {
-    const std::string_view rest = start.starts_with(first) ? without_leading_space(start.substr(1)) : "";
-    return rest.starts_with(second);
-  };
-  if (opens('[', "{") || stripped(start) == "[]") return Format::label_studio;
-  if (opens('{', "\"documents\"")) return Format::estner;
-  if (opens('{', "\"")) return content.find("\"ner_1\"") != std::string_view::npos ? Format::estner : Format::jsonl;
-  if (start.starts_with("<?xml") || start.starts_with("<doc>") || start.starts_with("<doc ")) return Format::cnec_xml;
-  if (looks_like_conll(content, options.annotated)) return Format::conll;
-  if (const auto format = format_with_extension(name.extension().native())) return format;
-  if (!options.annotated) return Format::text;
-  return looks_like_cnec(content) ? std::optional(Format::cnec) : std::nullopt;
-}
-
-std::vector<Document> parse_as(Format format, const Source& source, std::string_view brat_text) {
-  switch (format) {
-    case Format::cnec:
-      return parse_cnec(source);
-    case Format::cnec_xml:
-      return parse_cnec_xml(source);
-    case Format::brat:
-      return parse_brat(source, brat_text);
-    case Format::label_studio:
-      return parse_label_studio(source);
-    case Format::estner:
-      return parse_estner(source);
-    case Format::jsonl:
-      return parse_jsonl(source);
-    case Format::text:
-      return {{.id = source.id, .text = std::string(source.content), .first_line = 1}};
-    default:
-      return parse_conll(source);
-  }
-}
 
 /// Reads the files of one corpus, which share their options, label maps and warnings.
 class CorpusReader {
@@ -60,26 +22,15 @@ class CorpusReader {
       : options_(options), maps_(std::move(maps)), sink_(sink), texts_(options.texts) {}
 
   void parse(const CorpusFile& file, std::string_view brat_text = {}) {
-    const auto skip = [&] { notes_.add("a file in no known format is skipped", [&] { return file.name; }); };
-    const bool binary = file.content.find('\0') != std::string::npos;
-    const std::optional<Format> format =
-        options_.input_format ? options_.input_format : recognise(file.content, file.relative, options_);
-    if (!file.named && (!format || (binary && format == Format::text))) {
-      skip();
-      return;
-    }
-    check_text(file.content, file.name);
-    require(format.has_value(),
-            "{}: no known format of annotated text (CoNLL needs tabs or spaces between its columns); name one with "
-            "--input-format",
-            file.name);
-    const Source source{file.content, file.name, repaired_utf8(file.relative.native()),
-                        options_,     notes_,    [this](std::string_view url) { return texts_.text_at(url); }};
     try {
-      for (Document& document : parse_as(*format, source, brat_text)) {
-        finish_document(document, source);
+      const std::optional<Format> format = choose_format(file, options_, notes_);
+      if (!format) return;
+      for (Document& document : parse_file(file, *format, options_, notes_, texts_, brat_text)) {
         hand_over(std::move(document));
       }
+    } catch (const BrokenPageError& failure) {
+      if (!options_.on_broken_page) throw;
+      options_.on_broken_page(failure);
     } catch (const MalformedTagsError& failure) {
       malformed_.append(malformed_.empty() ? "" : "\n").append(failure.what());
     }
@@ -143,7 +94,9 @@ class CorpusReader {
   void hand_over(Document&& document) {
     ++document_count_;
     for (const Entity& entity : document.entities) ++label_counts_[entity.label];
+    const size_t read = document.entities.size();
     for (const LabelMap& map : maps_) map.apply(document);
+    if (options_.on_unmapped && read > document.entities.size()) options_.on_unmapped(read - document.entities.size());
     if (malformed_.empty()) sink_(std::move(document));
   }
 
@@ -198,8 +151,7 @@ void apply_setting(const std::string& setting, ReadOptions& target) {
 std::string_view name_of(MalformedTags treatment) { return treatment == MalformedTags::error ? "error" : "O"; }
 
 void ReadOptions::declare(Options& options) {
-  add_format_option(options, "input_format", input_format,
-                    "The format of the input (default: recognised in each file)");
+  add_input_format_option(options, input_format);
   options.add("column", column, "The columns of tags, by number from 1 or by name, as in 3,4 (default: found)");
   options.add_choice("malformed_tags", malformed_tags, "Stop at malformed tags, or read them as O",
                      {MalformedTags::error, MalformedTags::outside});

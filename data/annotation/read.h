@@ -32,6 +32,11 @@ struct ReadOptions {
   /// False for text to be tagged: then a file in no known format is plain text, and CoNLL needs no tags. Not an option.
   bool annotated = true;
 
+  /// If set, an OCR page that cannot be read is told here and skipped; else it is an Error.
+  std::function<void(const Error&)> on_broken_page;
+  /// Told how many entities of a document the label maps have dropped or merged.
+  std::function<void(size_t)> on_unmapped;
+
   /// --input-format, --column, --malformed-tags, --texts and --labels.
   void declare(Options& options);
 };

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
+#include "data/annotation/broken_words.h"
 #include "data/annotation/conll_layout.h"
 
 namespace kronika::data {
@@ -33,16 +35,9 @@ void mark_document(const Document& document, Rendering& rendering, std::string& 
   if (!document.consecutive) output += "# consecutive = false\n";
 }
 
-/// NameTag's attribute: each entity has a label and a number.
 void render_conllu_sentence(const Document& document, size_t sentence, Rendering& rendering, std::string& output) {
   const Range words = document.sentences[sentence];
-  std::vector<std::string> entities(words.size());
-  for (const TaggedSpan& span : sentence_spans(document, sentence)) {
-    ++rendering.entities;
-    for (size_t word = span.words.begin; word < span.words.end; ++word) {
-      entities[word] += fmt::format("{}{}_{}", entities[word].empty() ? "NE=" : "-", span.label, rendering.entities);
-    }
-  }
+  std::vector<std::string> entities = conllu_entities(document, sentence, rendering.entities);
   output += fmt::format("# text = {}\n", on_one_line(document.slice(document.bytes_of(words))));
   for (size_t word = 0; word < words.size(); ++word) {
     std::vector<std::string> misc;
@@ -83,10 +78,10 @@ void render_tagged_sentence(const Document& document, std::span<const size_t> de
   }
 }
 
+/// CNEC leaves quotes as they are.
 void append_escaped(std::string_view text, std::string& output) {
-  for (const char byte : text) {
-    output += byte == '<' ? "&lt;" : byte == '>' ? "&gt;" : byte == '&' ? "&amp;" : std::string_view(&byte, 1);
-  }
+  for (const char byte : text)
+    output += byte == '<' || byte == '>' || byte == '&' ? escaped({&byte, 1}) : std::string(1, byte);
 }
 
 }  // namespace
@@ -143,6 +138,42 @@ std::string on_one_line(std::string_view text) {
   std::string line(text);
   std::ranges::replace_if(line, [](char byte) { return byte == '\n' || byte == '\r' || byte == '\t'; }, ' ');
   return line;
+}
+
+std::string unbroken_line(std::string_view text) {
+  const std::string joined = JoinedText(text, find_word_breaks(text)).text;
+  std::string line;
+  for (const Range run : split_at_white_space(joined, {0, joined.size()})) {
+    line.append(line.empty() ? "" : " ").append(joined, run.begin, run.size());
+  }
+  return line;
+}
+
+std::string escaped(std::string_view text) {
+  constexpr std::string_view kSpecial = "<>&\"";
+  constexpr std::array kEntities{"&lt;", "&gt;", "&amp;", "&quot;"};
+  std::string output;
+  for (const char byte : text) {
+    if (const size_t special = kSpecial.find(byte); special != std::string_view::npos) {
+      output += kEntities[special];
+    } else if (static_cast<unsigned char>(byte) < ' ' && byte != '\n' && byte != '\r' && byte != '\t') {
+      output += byte == '\f' || byte == '\v' ? "\n" : "\uFFFD";
+    } else {
+      output += byte;
+    }
+  }
+  return output;
+}
+
+std::vector<std::string> conllu_entities(const Document& document, size_t sentence, size_t& count) {
+  std::vector<std::string> entities(document.sentences[sentence].size());
+  for (const TaggedSpan& span : sentence_spans(document, sentence)) {
+    ++count;
+    for (size_t word = span.words.begin; word < span.words.end; ++word) {
+      entities[word] += fmt::format("{}{}_{}", entities[word].empty() ? "NE=" : "-", span.label, count);
+    }
+  }
+  return entities;
 }
 
 void render_conll(const Document& document, Rendering& rendering, std::string& output) {

@@ -2,6 +2,7 @@
 
 // The writers of the formats: each appends one document to a string.
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,13 +12,23 @@
 
 namespace kronika::data {
 
+/// Of one name with one label.
+struct Mentions {
+  size_t count = 0;
+  std::vector<std::pair<size_t, size_t>> links;  // a document's number, and that of the first such entity in it
+};
+
 /// What a writer knows of the file so far.
 struct Rendering {
   Format format;
-  TagScheme scheme;
+  TagScheme scheme = TagScheme::iob2;
+  bool ocr_stays_ocr = false;  // if the first document is an OCR page, the format becomes `xml`
+  std::string model;           // that found the entities, if one did
+  std::vector<std::string> labels;
   size_t documents = 0;
   bool marks_documents = false;
   size_t entities = 0;
+  std::map<std::string, std::map<std::string, Mentions>> index;  // by label and name
 };
 
 [[noreturn]] void throw_unwritable(const Document& document, const Entity& entity, Format format,
@@ -31,6 +42,12 @@ std::vector<std::vector<std::string>> level_tags(const Document& document, std::
                                                  size_t sentence, TagScheme scheme, size_t least_levels);
 /// Without line breaks and tabs.
 std::string on_one_line(std::string_view text);
+/// Also with its broken words joined, and with single spaces.
+std::string unbroken_line(std::string_view text);
+/// As text or an attribute's value in XML and HTML. Control characters, which they cannot hold, become U+FFFD.
+std::string escaped(std::string_view text);
+/// NameTag's `NE=` for each word of the sentence that is in an entity. `count` numbers the entities.
+std::vector<std::string> conllu_entities(const Document& document, size_t sentence, size_t& count);
 
 // These take a segmented document.
 void render_conll(const Document& document, Rendering& rendering, std::string& output);
@@ -38,7 +55,18 @@ void render_cnec(const Document& document, const Rendering& rendering, std::stri
 void render_estner(const Document& document, const Rendering& rendering, std::string& output);
 
 void render_jsonl(const Document& document, std::string& output);
-void render_label_studio(const Document& document, std::string& output);
+/// A model's entities are a prediction, and others' an annotation.
+void render_label_studio(const Document& document, const Rendering& rendering, std::string& output);
+
+std::string csv_header();
+void render_csv(const Document& document, std::string& output);
+
+std::string_view html_style();
+std::string html_opening();
+void render_html(const Document& document, Rendering& rendering, std::string& output);
+/// With the index.
+std::string html_closing(const Rendering& rendering);
+
 /// The .ann file.
 void render_brat(const Document& document, std::string& output);
 

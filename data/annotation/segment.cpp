@@ -62,7 +62,8 @@ std::vector<bool> bound_words(const Document& document) {
 /// Works on words alone, whether their dots are attached (`Dr.`) or apart (`Dr .`), and on the line breaks between.
 class SentenceFinder {
  public:
-  SentenceFinder(const Document& document, std::vector<bool> bound) : document_(document), bound_(std::move(bound)) {
+  SentenceFinder(const Document& document, std::vector<bool> bound)
+      : document_(document), bound_(std::move(bound)), wrapped_(is_wrapped()) {
     for (size_t next = 1; next < bound_.size(); ++next) {
       if (ends_broken(word(next - 1)) && starts_lower(word(next))) bound_[next] = true;
     }
@@ -92,7 +93,8 @@ class SentenceFinder {
     for (size_t next = begin + 1; next < document_.words.size(); ++next) {
       if (is_stop(word(next - 1))) stop = next - 1;
       in_quotes ^= is_quote(word(next - 1));
-      const size_t line_breaks = line_breaks_before(next);
+      // In print a blank line may be a speck or a column's end, and programs differ on writing one there.
+      const size_t line_breaks = std::min<size_t>(line_breaks_before(next), wrapped_ ? 1 : 2);
       if (line_breaks > 1 && !bound_[next]) return next;
       if (stop && closes(next, in_quotes) && next - begin < kMaxSentenceWords) continue;
       if (!bound_[next]) {
@@ -139,6 +141,20 @@ class SentenceFinder {
     return {from + before + 1, byte + std::min(rest.find_first_of("\r\n"), rest.size())};
   }
 
+  /// Whether many lines end in the middle of a sentence, as in print.
+  bool is_wrapped() const {
+    constexpr size_t kLeastWraps = 4;
+    size_t lines = 1;
+    size_t wraps = 0;
+    for (size_t next = 1; next < document_.words.size(); ++next) {
+      if (line_breaks_before(next) == 0) continue;
+      ++lines;
+      wraps +=
+          starts_lower(word(next)) && line_around(document_.words[next - 1].end).size() >= kFullLineBytes / 2 ? 1 : 0;
+    }
+    return wraps >= kLeastWraps && 20 * wraps >= lines;
+  }
+
   /// OCR breaks lines anywhere; only a short line, like a heading, or a whole paragraph ends a sentence by itself.
   bool ends_paragraph(size_t next) const {
     const std::string_view last = word(next - 1);
@@ -165,6 +181,7 @@ class SentenceFinder {
 
   const Document& document_;
   std::vector<bool> bound_;
+  bool wrapped_;
 };
 
 /// Splits the text as it would be with its broken words joined, so that both ways of saving a page give the same
@@ -192,6 +209,7 @@ void split_as_joined(Document& document, const std::vector<Range>& breaks) {
 }  // namespace
 
 void segment(Document& document) {
+  document.words_follow_from_text |= document.words.empty();
   if (document.words.empty()) split_as_joined(document, find_word_breaks(document.text));
   split_words_at_entity_edges(document);
   const std::vector<bool> bound = bound_words(document);

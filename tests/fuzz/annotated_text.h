@@ -1,6 +1,6 @@
 #pragma once
 
-// Also compile: data/annotation/parse_*.cpp
+// Also compile: data/annotation/parse_*.cpp data/corpus/ocr/*_lines.cpp data/corpus/ocr/*_entities.cpp
 
 #include <cstdlib>
 

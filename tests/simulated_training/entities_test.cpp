@@ -21,4 +21,18 @@ TEST_F(SimulatedEntities, EveryHeadTrainsAndTagsAsOnTheCpu) {
   }
 }
 
+TEST_F(SimulatedEntities, TwoCardsTagAnArchiveInOrder) {
+  finetune("ner");
+  // Spaces fill the groups that go to the cards in turn, and cost the simulator nothing.
+  for (const char name : {'a', 'b', 'c', 'd'}) {
+    scratch.write(std::string("pages/") + name + ".txt",
+                  "v Jan Novák se" + std::string(1 << 20, ' ') + (name < 'c' ? "Praha" : "a"));
+  }
+  const Words tag{"tag", scratch / "pages", "--model", scratch / "ner/model", "--format", "conll", "--device"};
+  const Outcome on_cards =
+      Process(Words{KRONIKA_SIMULATED_PROGRAM} + tag + Words{"cuda"}, {"KRONIKA_SIMULATED_CARDS=2"}).wait();
+  EXPECT_THAT(on_cards.output, ::testing::HasSubstr("Praha\tB-LOC")) << on_cards.errors;
+  EXPECT_EQ(on_cards.output, run_kronika(tag + Words{"cpu"}).output);
+}
+
 }  // namespace kronika::testing
