@@ -1,9 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 import torch
 import transformers
-from conftest import ROOT
+
+ROOT = Path(__file__).resolve().parents[2]
 
 TEXT = "Starosta Josef Novák jel do Prahy za Marií"
 
