@@ -218,7 +218,7 @@ TagJournal::Identity identity_of(const TagJob& job, const std::string& inputs) {
 
 TagOutcome tag_files(TagJob job) {
   const nn::Config config = nn::read_model_config(job.model);
-  const nn::Hardware hardware = job.hardware.resolve(config);
+  const nn::Hardware hardware = job.hardware.resolve_for_tagging(config);
   job.writing.labels = Scheme::read(job.model, config).labels();
   if (!job.show && !job.input_format && is_ocr(job.writing.chosen_format()))
     job.input_format = job.writing.chosen_format();
