@@ -51,7 +51,7 @@ class Bench {
     benchmark::AddCustomContext("device", stream().info().name);
     benchmark::AddCustomContext("threads", std::to_string(settings_.threads));
     benchmark::AddCustomContext("tokens", std::to_string(settings_.tokens));
-    copy_bandwidth_ = kernels::measure_copy_rate(stream(), settings_.threads);
+    copy_bandwidth_ = kernels::measure_copy_rate(context_);
     benchmark::AddCustomContext("copy", fmt::format("{:.1f} GB/s, read and written", copy_bandwidth_ / 1e9));
     for (const testing::Case& description : testing::all_cases(settings_.tokens)) {
       if (description.size != testing::Size::model) continue;

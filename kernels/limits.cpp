@@ -1,8 +1,7 @@
 #include "kernels/limits.h"
 
-#include <thread>
-
 #include "base/random.h"
+#include "base/stopwatch.h"
 #include "kernels/elementwise.h"
 #include "kernels/matmul.h"
 #include "kernels/timer.h"
@@ -10,9 +9,14 @@
 namespace kronika::kernels {
 namespace {
 
-double best_seconds(const Timer& timer, const std::function<void()>& work) {
-  double seconds = timer.seconds(work);
-  for (int repeat = 0; repeat < 4; ++repeat) seconds = std::min(seconds, timer.seconds(work));
+/// The best of two runs. If that takes longer than `enough_seconds`, it is the one that counts, and the runs go on
+/// while clocks rise and threads settle on their cores.
+double best_seconds(const Timer& timer, double enough_seconds, const std::function<void()>& work) {
+  constexpr double kSettlingSeconds = 0.5;
+  double seconds = std::min(timer.seconds(work), timer.seconds(work));
+  for (const Stopwatch clock; seconds > enough_seconds && clock.seconds() < kSettlingSeconds;) {
+    seconds = std::min(seconds, timer.seconds(work));
+  }
   return seconds;
 }
 
@@ -30,30 +34,25 @@ Tensor random_square(const Context& context, DType precision, int64_t side) {
 
 }  // namespace
 
-double measure_copy_rate(Stream& stream, int threads) {
+double measure_copy_rate(const Context& context) {
   // A GPU's copies grow until their launch does not count. The CPU's must be larger than its caches from the start.
-  const bool on_gpu = stream.device() == Device::cuda;
-  const int parts = on_gpu ? 1 : threads;
+  constexpr double kLongEnoughSeconds = 5e-4;
+  Stream& stream = context.stream();
+  const bool on_gpu = context.device() == Device::cuda;
   const Timer timer(stream);
-  for (int64_t floats = on_gpu ? 1 << 20 : 64 << 20;; floats *= 2) {
-    const Tensor source = stream.allocate(DType::fp32, {parts, floats / parts});
-    const Tensor target = stream.allocate(DType::fp32, source.shape());
+  for (int64_t floats = on_gpu ? 1 << 20 : 128 << 20;; floats *= 2) {
+    const Tensor source = stream.allocate(DType::fp32, {floats});
+    const Tensor target = on_gpu ? stream.allocate(DType::fp32, {floats}) : source;
     stream.zero(source);
-    const double seconds = best_seconds(timer, [&] {
-      if (on_gpu) return stream.copy(source, target);
-      std::vector<std::jthread> copiers;
-      copiers.reserve(parts);
-      for (int part = 0; part < parts; ++part) {
-        copiers.emplace_back([&, part] { stream.copy(source.slice_rows(part, 1), target.slice_rows(part, 1)); });
-      }
+    const double seconds = best_seconds(timer, kLongEnoughSeconds, [&] {
+      on_gpu ? stream.copy(source, target) : context.run(Add{.source = source, .target = target});
     });
-    if (seconds > 5e-4) return 2 * static_cast<double>(source.size_bytes()) / seconds;
+    if (seconds > kLongEnoughSeconds) return 2 * static_cast<double>(source.size_bytes()) / seconds;
   }
 }
 
 double measure_product_rate(const Context& context, DType precision) {
   constexpr int64_t kLargestSide = 8192;
-  constexpr double kLongEnoughSeconds = 5e-3;
   const Timer timer(context.stream());
   for (int64_t side = context.device() == Device::cuda ? 128 : 1024;; side *= 2) {
     const Tensor factor = random_square(context, precision, side);
@@ -62,8 +61,9 @@ double measure_product_rate(const Context& context, DType precision) {
                          .transpose_b = true,
                          .c = context.stream().allocate(precision, factor.shape()),
                          .allow_fixed_point = true};
-    const double seconds = best_seconds(timer, [&] { context.run(product); });
-    if (seconds > kLongEnoughSeconds || side == kLargestSide) return work_of(product).flops / seconds;
+    const double enough_seconds = side < kLargestSide ? 5e-3 : 0;
+    const double seconds = best_seconds(timer, enough_seconds, [&] { context.run(product); });
+    if (seconds > enough_seconds) return work_of(product).flops / seconds;
   }
 }
 

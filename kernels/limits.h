@@ -17,10 +17,11 @@ struct Limits {
   }
 };
 
-/// The best of a few plain copies that no cache holds. On the CPU, `threads` share each.
-double measure_copy_rate(Stream& stream, int threads);
+/// The best of many copies that no cache holds. The CPU's threads rewrite a buffer in place instead, since a copy would
+/// also read its target.
+double measure_copy_rate(const Context& context);
 
-/// The best of a few large square products of random activations.
+/// The best of many large square products of random activations.
 double measure_product_rate(const Context& context, DType precision);
 
 }  // namespace kronika::kernels

@@ -18,11 +18,14 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 TIME_LIMIT_SECONDS = 470
 GRACE_SECONDS = 2  # between asking a late process to stop and killing it
 NVIDIA_LIBRARIES = ["libcublasLt.so.13", "libnccl.so.2"]
+FUSED_OPERATIONS = ("MatmulGelu", "FeedForward", "WeightGradient", "LinearLoss")  # with their ways back
+FUSED_CASES = ":".join(f"*/{name}*" for name in FUSED_OPERATIONS)
 
 
 class Verdict(Exception):
@@ -133,7 +136,11 @@ def check_products(machine: Machine) -> str:
 
 
 def check_kernels(machine: Machine) -> str:
-    return count_tests(machine.run(machine.kernel_tests, "--gtest_filter=*/Kernel.*-*/Matmul_*"))
+    return count_tests(machine.run(machine.kernel_tests, f"--gtest_filter=*/Kernel.*-*/Matmul_*:{FUSED_CASES}"))
+
+
+def check_fused(machine: Machine) -> str:
+    return count_tests(machine.run(machine.kernel_tests, f"--gtest_filter={FUSED_CASES}"))
 
 
 def check_sanitizer(machine: Machine) -> str:
@@ -195,16 +202,50 @@ def check_ranks(machine: Machine) -> str:
     return f"doctor passed; two ranks: {judge_losses(machine)}"
 
 
-def time_kernels(machine: Machine) -> str:
-    output = machine.run(machine.programs / "kernels_bench", "--device", machine.device)
+def bench(machine: Machine, command: str, *options: object) -> dict[str, Any]:
+    """Runs with an empty cache, so that the kernels' variants are compared and timed."""
+    output = machine.run(
+        *(machine.programs / "kronika", "bench", command, "--json", "--device", machine.device, *options),
+        variables={"XDG_CACHE_HOME": str(machine.scratch)},
+    )
     output.require_success()
-    figures = {
-        "copy": r"^copy: (\S+ GB/s)",
-        "attention": r"^Attention_big_bf16\S* .* (\S+ TFLOP/s)",
-        "its backward": r"^AttentionBackward_big_bf16\S* .* (\S+ TFLOP/s)",
-    }
-    found = {name: re.search(pattern, output.text, re.MULTILINE) for name, pattern in figures.items()}
-    return ", ".join(f"{name} {match[1]}" for name, match in found.items() if match)
+    if wrong := re.search(r"the fused .* gives other values than its parts", output.text):
+        raise Verdict("FAILED", wrong[0])
+    report: dict[str, Any] = json.loads(output.last_line)
+    return report
+
+
+def check_choices(machine: Machine) -> str:
+    machine.need_gpu()
+    lines = []
+    for preset, samples in {"tiny": 256, "mini": 256, "big": 128}.items():
+        report = bench(
+            machine, "pretrain", "--profile", "--ranks", 1, "--preset", preset, "--micro-batch-size", samples
+        )
+        chosen = {row["name"].split()[0] for row in report["operations"] if row["name"].startswith(FUSED_OPERATIONS)}
+        lines.append(
+            f"{preset}: {report['tokens_per_second']:,} tokens/s, {report['share_of_limit']:.0%} of the limit; "
+            f"fused: {', '.join(sorted(chosen)) or 'nothing'}"
+        )
+    return "\n".join(lines)
+
+
+def time_kernels(machine: Machine) -> str:
+    report = bench(machine, "kernels", "--preset", "big", *([] if machine.device == "cuda" else ["--batch-size", 2]))
+    copy, product = report["copy_bytes_per_second"], report["product_flops_per_second"]
+    lines = [f"copy {copy / 1e9:.1f} GB/s, product {product / 1e12:.3g} TFLOP/s; the largest use of each in big/52k:"]
+    largest = {row["name"].split()[0]: row for row in sorted(report["operations"], key=lambda row: row["bytes"])}
+    for name, row in sorted(largest.items()):
+        if name.startswith(("AdamW", "Attention", "CrossEntropy", "Gelu", "LayerNorm", *FUSED_OPERATIONS)):
+            lines.append(f"{name:<20}{row['share_of_limit']:>5.0%} of the {row['limit']}")
+    return "\n".join(lines)
+
+
+def time_attention(machine: Machine) -> str:
+    output = machine.run(sys.executable, ROOT / "bench/peers/compare_attention.py", "--device", machine.device)
+    table = "\n".join(re.findall(r"^(?:length|\d+)  +\S.*", output.text, re.MULTILINE))
+    output.require_success()
+    return table
 
 
 def time_peers(machine: Machine) -> str:
@@ -223,11 +264,14 @@ STAGES: dict[str, tuple[Callable[[Machine], str], float]] = {
     "ptx": (check_ptx, 20),
     "products": (check_products, 50),
     "kernels": (check_kernels, 80),
+    "fused": (check_fused, 50),
     "sanitizer": (check_sanitizer, 70),
     "gradients": (check_gradients, 60),
     "training": (check_training, 30),
     "ranks": (check_ranks, 60),
-    "kernel-speed": (time_kernels, 45),
+    "choices": (check_choices, 60),
+    "kernel-speed": (time_kernels, 30),
+    "attention": (time_attention, 40),
     "peers": (time_peers, TIME_LIMIT_SECONDS),
 }
 

@@ -11,7 +11,7 @@ programs=(kronika gradient_probe kernels_bench kernels_test)
 compiled_in=(cli11 eigen nlohmann_json)
 if grep -Eq '^KRONIKA_CUDA:BOOL=(1|ON)$' "$build/CMakeCache.txt"; then
   programs+=(kernels_gpu_test ptx_gpu_test)
-  compiled_in+=(cuda-cudart-static)
+  compiled_in+=(cuda-cudart-static cuda-nvtx-dev)
 fi
 
 # install_binary FILE FOLDER: a stripped copy that looks for libraries in the package first.

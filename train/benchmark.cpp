@@ -29,7 +29,7 @@ Setup setup_of(const Workload& workload, const Stepper& stepper, const Ranks& ra
 }
 
 kernels::Limits measure_limits(const Ranks& ranks) {
-  return {kernels::measure_copy_rate(ranks.context().stream(), ranks.hardware().threads),
+  return {kernels::measure_copy_rate(ranks.context()),
           kernels::measure_product_rate(ranks.context(), ranks.hardware().precision)};
 }
 
