@@ -10,6 +10,9 @@ dependencies:
       - torch==2.16.*
       - transformers==5.27.*
       - tokenizers
+      - gigatoken
+      - onnx
+      - onnxruntime
       - sentencepiece
       - seqeval
       - nervaluate==1.2.*

@@ -1,7 +1,8 @@
-"""Times kronika's tokenizer beside Hugging Face's, on the same text and threads, and checks that they agree.
+"""Times kronika's tokenizer beside Hugging Face's and gigatoken, on the same text and threads, and checks the results.
 
-kronika is timed as a whole process, from reading its files to writing its results. The peer is timed on its library
-call alone, with the lines already in memory, through its fastest call (`encode_batch_fast`, which keeps no offsets).
+kronika is timed as a whole process, from reading its files to writing its results as text. The peers are timed on their
+fastest library calls alone: Hugging Face's with the lines already in memory and without offsets, and gigatoken's from
+the file to an array. Each of gigatoken's runs has a new tokenizer, whose cache of words is as empty as kronika's.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+import gigatoken
 from tokenizers import ByteLevelBPETokenizer, Tokenizer
 
 Result = TypeVar("Result")
@@ -40,9 +42,9 @@ def best_of(repeats: int, work: Callable[[], Result]) -> tuple[Seconds, Result]:
     return min(timings), result
 
 
-def report(job: str, ours: Seconds, theirs: Seconds) -> None:
+def report(job: str, peer: str, ours: Seconds, theirs: Seconds) -> None:
     for clock, our, their in zip(Seconds._fields, ours, theirs, strict=True):
-        print(f"{job:6} {clock:9}  kronika {our:6.2f} s  tokenizers {their:6.2f} s  {their / max(our, 0.01):5.1f}x")
+        print(f"{job:6} {clock:9}  kronika {our:6.2f} s  {peer:10} {their:6.2f} s  {their / max(our, 0.01):5.2f}x")
 
 
 def compare(arguments: argparse.Namespace, folder: Path) -> None:
@@ -58,6 +60,8 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
     ours, _ = best_of(arguments.repeats, lambda: kronika("train", *train_flags))
     trained = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
+    source = gigatoken.TextFileSource([arguments.text], separator="\n")
+
     if "train" in arguments.jobs:
         paragraphs = [line.strip() for line in lines if line.strip()]
 
@@ -69,9 +73,11 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
             return peer
 
         theirs, peer = best_of(arguments.repeats, train_peer)
-        report("train", ours, theirs)
+        report("train", "tokenizers", ours, theirs)
         if json.loads(peer.to_str())["model"]["merges"] != json.loads(trained.to_str())["model"]["merges"]:
             raise SystemExit("the merges differ")
+        theirs, _ = best_of(arguments.repeats, lambda: gigatoken.train_bpe(source, arguments.vocab_size, SPECIALS))
+        report("train", "gigatoken", ours, theirs)
 
     if "encode" in arguments.jobs:
         batches = [lines[start : start + BATCH_LINES] for start in range(0, len(lines), BATCH_LINES)]
@@ -79,10 +85,15 @@ def compare(arguments: argparse.Namespace, folder: Path) -> None:
         theirs, encoded = best_of(
             arguments.repeats, lambda: [trained.encode_batch_fast(batch, add_special_tokens=False) for batch in batches]
         )
-        report("encode", ours, theirs)
+        report("encode", "tokenizers", ours, theirs)
         expected = [" ".join(map(str, encoding.ids)) for batch in encoded for encoding in batch]
         if kronika("encode", "--tokenizer", folder, output=subprocess.PIPE).decode().splitlines() != expected:
             raise SystemExit("the ids differ")
+        fresh = [gigatoken.Tokenizer(folder / "tokenizer.json") for _ in range(arguments.repeats)]
+        theirs, rows = best_of(arguments.repeats, lambda: fresh.pop().encode_files(source))
+        report("encode", "gigatoken", ours, theirs)
+        if [" ".join(map(str, row)) for row in rows.to_list() if row] != list(filter(None, expected)):
+            raise SystemExit("gigatoken's ids differ")
 
 
 def main() -> None:
