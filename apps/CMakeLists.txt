@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-kronika_library(apps PUBLIC kronika_workflow kronika_server kronika_cleaning PRIVATE CLI11::CLI11)
+kronika_library(apps PUBLIC kronika_experiments kronika_server kronika_cleaning PRIVATE CLI11::CLI11)
 target_compile_options(kronika_apps PRIVATE -O1)  # nothing here is hot, and CLI11 is slow to optimise
 
 # `main` is in the library, so that the tests can link the same program to the simulator.

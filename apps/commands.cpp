@@ -17,6 +17,8 @@ std::unique_ptr<Command> serve_command();
 std::unique_ptr<Command> convert_command();
 std::unique_ptr<Command> split_command();
 std::unique_ptr<Command> score_command();
+std::unique_ptr<Command> sweep_command();
+std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> submit_command();
 std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> bench_pretrain_command();
@@ -38,6 +40,8 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   commands.push_back(convert_command());
   commands.push_back(split_command());
   commands.push_back(score_command());
+  commands.push_back(sweep_command());
+  commands.push_back(report_command());
   commands.push_back(submit_command());
   commands.push_back(doctor_command());
   commands.push_back(bench_pretrain_command());

@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include "base/checksum.h"
+
 namespace kronika {
 
 Json parse_json(std::string_view text, const Path& origin) {
@@ -27,5 +29,19 @@ Json parse_json(std::string_view text, const Path& origin) {
 }
 
 void write_json(const Path& path, const Json& value) { write_file_atomically(path, value.dump(2) + '\n'); }
+
+void write_sealed_json(const Path& path, int version, const Json& value) {
+  const Json record{{"version", version}, {"checksum", Checksum().add(value.dump()).hex()}, {"content", value}};
+  write_file_atomically(path, record.dump() + '\n');
+}
+
+Json read_sealed_json(const Path& path, int version) {
+  return read_json(path, [&](const Json& record) {
+    require(record.at("version") == version, "{}: a newer kronika wrote it", path.string());
+    const Json& content = record.at("content");
+    require(record.at("checksum") == Checksum().add(content.dump()).hex(), "{}: the file is damaged", path.string());
+    return content;
+  });
+}
 
 }  // namespace kronika

@@ -26,4 +26,8 @@ auto read_json(const Path& path, Interpret interpret) {
 
 void write_json(const Path& path, const Json& value);
 
+/// A file of one of our own formats: the value with the format's version and a checksum.
+void write_sealed_json(const Path& path, int version, const Json& value);
+Json read_sealed_json(const Path& path, int version);
+
 }  // namespace kronika

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <strings.h>
-#include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <charconv>
@@ -12,6 +11,7 @@
 #include <set>
 
 #include "base/units.h"
+#include "base/yaml.h"
 
 namespace kronika {
 namespace {
@@ -44,14 +44,6 @@ size_t edit_distance(std::string_view left, std::string_view right) {
     }
   }
   return row.back();
-}
-
-YAML::Node load_yaml(const Path& file) {
-  try {
-    return YAML::Load(read_file(file));
-  } catch (const YAML::Exception& failure) {
-    throw UsageError("{}:{}: not valid YAML: {}", file.string(), failure.mark.line + 1, failure.msg);
-  }
 }
 
 }  // namespace
@@ -132,21 +124,29 @@ Option& Option::with_letter(char short_flag) {
   return *this;
 }
 
+std::string Options::key_of(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return c == '-' ? '_' : std::tolower(c); });
+  return text;
+}
+
+Option& Options::find(const std::string& key, std::string_view origin) {
+  std::vector<std::string> keys;
+  for (Option& option : options_) {
+    if (option.key == key) return option;
+    keys.push_back(option.key);
+  }
+  throw UsageError("{}: unknown key{}", origin, suggestion(key, keys));
+}
+
 void Options::read_yaml(const Path& file) {
   const YAML::Node root = load_yaml(file);
   require<UsageError>(root.IsMap(), "{}: expected lines of the form \"key: value\"", file.string());
-  std::vector<std::string> keys;
-  keys.reserve(options_.size());
-  for (const Option& option : options_) keys.push_back(option.key);
-
   std::set<std::string> seen;
   for (const auto& entry : root) {
     const std::string origin =
         fmt::format("{}:{}: {}", file.string(), entry.first.Mark().line + 1, entry.first.Scalar());
-    std::string key = entry.first.Scalar();
-    std::ranges::transform(key, key.begin(), [](unsigned char c) { return c == '-' ? '_' : std::tolower(c); });
-    const auto option = std::ranges::find(options_, key, &Option::key);
-    if (option == options_.end()) throw UsageError("{}: unknown key{}", origin, suggestion(key, keys));
+    const std::string key = key_of(entry.first.Scalar());
+    Option* option = &find(key, origin);
     require<UsageError>(seen.insert(key).second, "{}: the key is given twice", origin);
     if (option->given) continue;
 

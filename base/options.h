@@ -151,6 +151,11 @@ class Options {
     return option;
   }
 
+  /// A key as a person may write it, with capitals or hyphens, in its own form.
+  static std::string key_of(std::string text);
+  /// `origin` starts the error for an unknown key.
+  Option& find(const std::string& key, std::string_view origin);
+
   /// Sets the options that are not `given` yet from a YAML file of keys and values. An unknown key is an error.
   void read_yaml(const Path& file);
   /// What `read_yaml` reads: every option that has a value, with paths made absolute.

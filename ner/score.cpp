@@ -45,10 +45,11 @@ std::string in_context(const Mention* mention) {
   return text;
 }
 
-std::array<Errors, 5> find_errors(Pairing pairing, size_t examples) {
-  std::array<Errors, 5> errors;
+void find_errors(Pairing pairing, size_t examples, Scores& scores) {
+  const auto label = [](const Mention* mention) { return mention == nullptr ? "" : mention->entity->label; };
   const auto add = [&](ErrorKind kind, Pair pair) {
-    Errors& found = errors[static_cast<size_t>(kind)];
+    ++scores.confusion[label(pair.gold)][label(pair.predicted)];
+    Errors& found = scores.errors[static_cast<size_t>(kind)];
     ++found.count;
     if (found.examples.size() == examples) return;
     const Mention& placed = pair.gold != nullptr ? *pair.gold : *pair.predicted;
@@ -60,7 +61,6 @@ std::array<Errors, 5> find_errors(Pairing pairing, size_t examples) {
   for (const Pair pair : pairing.take(Rule::overlap)) add(ErrorKind::both, pair);
   for (const Mention* mention : pairing.gold) add(ErrorKind::missing, {mention, nullptr});
   for (const Mention* mention : pairing.predicted) add(ErrorKind::spurious, {nullptr, mention});
-  return errors;
 }
 
 /// The percentile bootstrap, with a fixed seed so that a score can be repeated.
@@ -140,7 +140,10 @@ Scores score(std::span<const data::Document> gold, std::span<const data::Documen
   for (size_t kind = 0; kind < scores.matches.size(); ++kind) {
     scores.matches[kind] = count_matches(pairing, scores.total.correct, static_cast<MatchKind>(kind));
   }
-  scores.errors = find_errors(pairing, options.examples);
+  find_errors(pairing, options.examples, scores);
+  for (const auto& [label, counts] : scores.types) {
+    if (counts.correct > 0) scores.confusion[label][label] += counts.correct;
+  }
   if (options.bootstrap > 0 && sentences.size() > 1)
     scores.f1_interval = bootstrap_interval(sentences, options.bootstrap);
   return scores;

@@ -74,6 +74,8 @@ struct Scores {
   std::map<std::string, Counts> types;
   std::array<Matches, 4> matches;  // by MatchKind
   std::array<Errors, 5> errors;    // by ErrorKind
+  /// By gold and predicted label, of the pairs behind the errors and of the correct entities; "" is no entity.
+  std::map<std::string, std::map<std::string, int64_t>> confusion;
   /// Holds the middle 95% of the micro F1 of resampled sentences.
   std::optional<std::array<double, 2>> f1_interval;
   /// The entities that strict scoring left out; nothing if it was not strict.

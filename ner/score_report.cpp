@@ -84,6 +84,7 @@ Json scores_to_json(const Scores& scores) {
   value["macro"] = measures_json(scores.macro());
   value["types"] = Json::object();
   for (const auto& [label, counts] : scores.types) value["types"][label] = counts_json(counts);
+  value["confusion"] = scores.confusion;
   if (scores.f1_interval) value["f1_interval"] = *scores.f1_interval;
   if (scores.left_out) value["left_out"] = {{"gold", scores.left_out->gold}, {"predicted", scores.left_out->predicted}};
   for (size_t kind = 0; kind < scores.matches.size(); ++kind) {

@@ -124,7 +124,8 @@ class ArchiveTagging {
     group_.last_file = turn_.index;
     group_.last_items = item + 1;
     group_.disk_bytes.end = turn_.disk_bytes.begin + turn_.disk_bytes.size() * (item + 1) / items;
-    if ((group_.weight += weight) < group_weight_) return;
+    group_.weight += weight;
+    if (group_.weight < group_weight_) return;
     const size_t end = group_.disk_bytes.end;
     submit(std::exchange(group_, {.disk_bytes = {end, end}}));
   }

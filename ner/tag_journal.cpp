@@ -1,6 +1,5 @@
 #include "ner/tag_journal.h"
 
-#include "base/checksum.h"
 #include "base/environment.h"
 #include "base/json.h"
 #include "base/lines.h"
@@ -31,17 +30,13 @@ std::optional<std::string> TagJournal::load(bool overwrite) {
   const Path path = folder_ / kJournalFile;
   if (!std::filesystem::exists(path)) return std::nullopt;
   try {
-    return read_json(path, [&](const Json& record) {
-      require(record.at("version") == kJournalVersion, "{}: a newer kronika wrote it", path.string());
-      const Json& state = record.at("state");
-      require(record.at("checksum") == Checksum().add(state.dump()).hex(), "{}: the file is damaged", path.string());
-      for (const auto& [name, value] : identity_) {
-        require(state.at("identity").value(name, "") == value, "{}: this unfinished output was begun with {}",
-                folder_.string(), name);
-      }
-      start_ = state.at("position");
-      return state.at("writer").get<std::string>();
-    });
+    const Json state = read_sealed_json(path, kJournalVersion);
+    for (const auto& [name, value] : identity_) {
+      require(state.at("identity").value(name, "") == value, "{}: this unfinished output was begun with {}",
+              folder_.string(), name);
+    }
+    start_ = state.at("position");
+    return state.at("writer").get<std::string>();
   } catch (const Error& failure) {
     require(overwrite, "{}; --overwrite starts again", failure.what());
     return std::nullopt;
@@ -51,8 +46,7 @@ std::optional<std::string> TagJournal::load(bool overwrite) {
 void TagJournal::save(const TagPosition& position) {
   lock_.value().check();
   const Json state{{"identity", identity_}, {"position", position}, {"writer", writer_.value().save()}};
-  const Json record{{"version", kJournalVersion}, {"checksum", Checksum().add(state.dump()).hex()}, {"state", state}};
-  write_file_atomically(folder_ / kJournalFile, record.dump());
+  write_sealed_json(folder_ / kJournalFile, kJournalVersion, state);
 }
 
 void TagJournal::finish() {

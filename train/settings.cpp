@@ -37,4 +37,15 @@ void TrainSettings::declare(Options& options) {
   ranks.declare(options);
 }
 
+bool shapes_the_result(std::string_view key) {
+  TrainSettings settings;
+  Options all;
+  Options recipe;
+  settings.declare(all);
+  settings.recipe.declare(recipe);
+  const bool of_the_trainer = all.values().contains(std::string(key));
+  return (!of_the_trainer || recipe.values().contains(std::string(key)) || key == "precision") &&
+         key != "kronika_version";
+}
+
 }  // namespace kronika::train

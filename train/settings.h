@@ -40,4 +40,7 @@ struct TrainSettings {
 
 constexpr Bounds kBatchSizes{.low = 1, .high = 1 << 24};
 
+/// False for the options that say only where, how fast and how verbosely a run goes.
+bool shapes_the_result(std::string_view key);
+
 }  // namespace kronika::train

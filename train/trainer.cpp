@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "train/ranks/stop_signals.h"
 #include "train/recorder.h"
+#include "train/run/model_card.h"
 #include "train/snapshot.h"
 
 namespace kronika::train {
@@ -206,8 +207,11 @@ Outcome train(Task& task, TrainSettings& settings, const Options& options, const
       settings.ranks, task.config(),
       [&](Ranks& ranks) {
         const Outcome outcome = train_as_rank(task, settings, options, warnings, identity, ranks);
-        if (outcome != Outcome::finished || !ranks.leads() || task.after_training(settings.output, ranks))
+        if (outcome != Outcome::finished || !ranks.leads()) return outcome;
+        if (task.after_training(settings.output, ranks)) {
+          write_model_card(settings.output, options);
           return outcome;
+        }
         log_info("stopped by a signal; the model is written, and the same command does the rest");
         return Outcome::stopped;
       },

@@ -13,3 +13,8 @@ kronika_library(server SOURCES server/*.cpp PUBLIC kronika_ner)
 target_include_directories(kronika_server SYSTEM PRIVATE ${HTTPLIB_INCLUDE_DIR})
 target_compile_options(kronika_server PRIVATE -O1)
 kronika_embed(kronika_server server/page.html)
+
+find_package(yaml-cpp REQUIRED)
+kronika_library(experiments SOURCES experiments/*.cpp PUBLIC kronika_workflow kronika_ner PRIVATE yaml-cpp::yaml-cpp)
+target_compile_options(kronika_experiments PRIVATE -O1)
+kronika_embed(kronika_experiments experiments/report.css)

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
+#include <sstream>
 
 #include "base/child_process.h"
 
@@ -86,6 +88,34 @@ void JobRequest::declare(Options& options) {
   options.add("setup", setup, "A line of shell that each job runs first, such as `module load cuda`");
 }
 
+void JobRequest::choose_scheduler() {
+  if (!scheduler)
+    scheduler = run_child({"sh", "-c", "command -v sbatch"}).status == 0 ? Scheduler::slurm : Scheduler::pbs;
+}
+
+std::optional<std::string> SchedulerCommands::queue(const Path& script, const std::string& after) const {
+  std::vector<std::string> command = submit;
+  if (!after.empty()) command.push_back(follow + after);
+  command.push_back(script);
+  const ChildResult result = run_child(command);
+  std::string id;
+  std::istringstream(result.output) >> id;
+  if (result.status != 0 || id.empty()) return std::nullopt;
+  return id.substr(0, id.find(';'));  // sbatch appends the cluster's name
+}
+
+void SchedulerCommands::check_gone(const Path& ids, std::string_view what) const {
+  std::ifstream earlier(ids);
+  for (std::string id; earlier >> id;) {
+    std::vector<std::string> command{"sh", "-c", "\"$@\" 2>/dev/null", "sh"};
+    command.insert(command.end(), show.begin(), show.end());
+    command.push_back(id);
+    const ChildResult shown = run_child(command);
+    require(shown.status != 0 || shown.output.empty(), "job {} of this {} is still in the queue; {} it first, or wait",
+            id, what, cancel);
+  }
+}
+
 SchedulerCommands commands_of(Scheduler scheduler) {
   if (scheduler == Scheduler::pbs) return {{"qsub"}, "-Wdepend=afterany:", "qdel", {"qstat"}};
   return {{"sbatch", "--parsable"}, "--dependency=afterany:", "scancel", {"squeue", "--noheader", "--jobs"}};
@@ -111,6 +141,20 @@ std::string job_script(const JobRequest& request, const Path& data, const Path& 
   define("cancel", commands.cancel);
   if (!request.setup.empty()) script += request.setup + '\n';
   return fmt::format("{}\n{}", script, kBody.substr(kBody.find('\n') + 1));
+}
+
+std::string array_script(const JobRequest& request, const Path& folder, const std::vector<std::string>& command,
+                         const std::vector<std::string>& last_words) {
+  const bool pbs = request.scheduler == Scheduler::pbs;
+  std::string script = "#!/bin/bash\n" + directives(request, folder);
+  // PBS takes no array of one.
+  if (last_words.size() > 1)
+    script += fmt::format("{}1-{}\n", pbs ? "#PBS -J " : "#SBATCH --array=", last_words.size());
+  return fmt::format(
+      "{}\nKRONIKA_JOB_START=$(date +%s.%N)\nexport KRONIKA_JOB_START\nruns=(\n  {}\n)\n{}\ncd {} || exit\n"
+      "exec {} \"${{runs[${{{}:-1}} - 1]}}\"\n",
+      script, shell_words(last_words, "\n  "), request.setup, shell_word(std::filesystem::current_path()),
+      shell_words(command, " "), pbs ? "PBS_ARRAY_INDEX" : "SLURM_ARRAY_TASK_ID");
 }
 
 }  // namespace kronika::workflow

@@ -3,10 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <fstream>
-#include <sstream>
-
-#include "base/child_process.h"
+#include "base/lines.h"
 #include "base/log.h"
 #include "train/run/run_folder.h"
 #include "train/trainer.h"
@@ -15,11 +12,6 @@ namespace kronika::workflow {
 namespace fs = std::filesystem;
 namespace {
 
-Path absolute_path(const Path& path) {
-  const Path whole = fs::absolute(path).lexically_normal();
-  return whole.has_filename() ? whole : whole.parent_path();
-}
-
 int scratch_gb_for(const Path& data) {
   uintmax_t bytes = 0;
   for (const auto& entry : fs::recursive_directory_iterator(data))
@@ -27,15 +19,10 @@ int scratch_gb_for(const Path& data) {
   return static_cast<int>(bytes / 1'000'000'000) + 10;
 }
 
-std::vector<std::string> with(std::vector<std::string> command, const std::vector<std::string>& more) {
-  command.insert(command.end(), more.begin(), more.end());
-  return command;
-}
-
 }  // namespace
 
 Submission::Submission(const train::PretrainSettings& settings, const Options& options, JobRequest request)
-    : run_(absolute_path(settings.training.output)) {
+    : run_(normal_absolute(settings.training.output)) {
   const auto task = train::make_pretraining_task(settings);
   identity_ = train::run_identity(*task, settings.training.recipe);
   train::RankSettings ranks = settings.training.ranks;
@@ -59,12 +46,10 @@ Submission::Submission(const train::PretrainSettings& settings, const Options& o
     for (const std::string& value : option.portable_values())
       flags.push_back(fmt::format("{}={}", option.flag(), value));
   }
-  if (!request.scheduler) {
-    request.scheduler = run_child({"sh", "-c", "command -v sbatch"}).status == 0 ? Scheduler::slurm : Scheduler::pbs;
-  }
+  request.choose_scheduler();
   if (!request.scratch_gb) request.scratch_gb = scratch_gb_for(settings.data);
   commands_ = commands_of(*request.scheduler);
-  script_ = job_script(request, absolute_path(settings.data), run_, flags);
+  script_ = job_script(request, normal_absolute(settings.data), run_, flags);
 }
 
 std::vector<std::string> Submission::submit(int jobs) const {
@@ -74,12 +59,7 @@ std::vector<std::string> Submission::submit(int jobs) const {
     run.resume(identity_, false);
     require(!run.finished(), "this run is finished; its model is {}", run.model_path().string());
   }
-  std::ifstream earlier(folder / "chain");
-  for (std::string id; earlier >> id;) {
-    const ChildResult shown = run_child(with({"sh", "-c", "\"$@\" 2>/dev/null", "sh"}, with(commands_.show, {id})));
-    require(shown.status != 0 || shown.output.empty(), "job {} of this run is still in the queue; {} it first, or wait",
-            id, commands_.cancel);
-  }
+  commands_.check_gone(folder / "chain", "run");
   fs::create_directories(folder);
   write_file_atomically(folder / "job.sh", script_);
   write_file_atomically(folder / "state", "");
@@ -87,17 +67,14 @@ std::vector<std::string> Submission::submit(int jobs) const {
 
   std::vector<std::string> ids;
   while (std::ssize(ids) < jobs) {
-    std::vector<std::string> command = commands_.submit;
-    if (!ids.empty()) command.push_back(commands_.follow + ids.back());
-    const ChildResult result = run_child(with(command, {folder / "job.sh"}));
-    std::string id;
-    std::istringstream(result.output) >> id;
-    if (result.status != 0 || id.empty()) {
-      require(!ids.empty(), "{} did not take the job; its script is {}", command.front(), (folder / "job.sh").string());
-      log_warning("{} took only {} of {} jobs; submit again if they do not suffice", command.front(), ids.size(), jobs);
+    const std::optional<std::string> id = commands_.queue(folder / "job.sh", ids.empty() ? "" : ids.back());
+    if (!id) {
+      const std::string& program = commands_.submit.front();
+      require(!ids.empty(), "{} did not take the job; its script is {}", program, (folder / "job.sh").string());
+      log_warning("{} took only {} of {} jobs; submit again if they do not suffice", program, ids.size(), jobs);
       break;
     }
-    ids.push_back(id.substr(0, id.find(';')));  // sbatch appends the cluster's name
+    ids.push_back(*id);
     write_file_atomically(folder / "chain", fmt::format("{}\n", fmt::join(ids, "\n")));
   }
   log_info("queued a chain of {} jobs, of which the spare ones will be cancelled; their logs go to {}", ids.size(),

@@ -120,7 +120,7 @@ std::string Renderer::next(const Document& document) {
 }
 
 std::string Renderer::closing() {
-  const std::string output = rendering_.documents == 0 ? opening_of(rendering_.format) : "";
+  std::string output = rendering_.documents == 0 ? opening_of(rendering_.format) : "";
   switch (rendering_.format) {
     case Format::cnec_xml:
       return output + "</doc>\n";

@@ -58,9 +58,13 @@ void render_jsonl(const Document& document, std::string& output);
 /// A model's entities are a prediction, and others' an annotation.
 void render_label_studio(const Document& document, const Rendering& rendering, std::string& output);
 
+/// In quotes, on one line, and never a formula.
+std::string csv_cell(std::string_view text);
 std::string csv_header();
 void render_csv(const Document& document, std::string& output);
 
+/// A page up to its body's content, which can load and run nothing.
+std::string html_head(std::string_view title, std::string_view style);
 std::string_view html_style();
 std::string html_opening();
 void render_html(const Document& document, Rendering& rendering, std::string& output);

@@ -8,19 +8,6 @@
 namespace kronika::data {
 namespace {
 
-/// An apostrophe keeps a spreadsheet from running what looks like a formula. One that expects semicolons between the
-/// cells would see a new cell after each, so they count as beginnings too.
-std::string csv_cell(std::string_view text) {
-  std::string cell = "\"";
-  bool beginning = true;
-  for (const char byte : on_one_line(text)) {
-    if (beginning && std::string_view("=+-@").find(byte) != std::string_view::npos) cell += '\'';
-    beginning = byte == ';' || (beginning && (byte == ' ' || byte == '"'));
-    cell += byte == '"' ? "\"\"" : byte == '\0' ? " " : std::string_view(&byte, 1);
-  }
-  return cell + '"';
-}
-
 /// The entity with the whole words that lie near it.
 std::string_view context_of(const Document& document, Range bytes) {
   constexpr size_t kSideBytes = 60;
@@ -35,6 +22,19 @@ std::string_view context_of(const Document& document, Range bytes) {
 }
 
 }  // namespace
+
+/// An apostrophe keeps a spreadsheet from running what looks like a formula. One that expects semicolons between the
+/// cells would see a new cell after each, so they count as beginnings too.
+std::string csv_cell(std::string_view text) {
+  std::string cell = "\"";
+  bool beginning = true;
+  for (const char byte : on_one_line(text)) {
+    if (beginning && std::string_view("=+-@").find(byte) != std::string_view::npos) cell += '\'';
+    beginning = byte == ';' || (beginning && (byte == ' ' || byte == '"'));
+    cell += byte == '"' ? "\"\"" : byte == '\0' ? " " : std::string_view(&byte, 1);
+  }
+  return cell + '"';
+}
 
 /// The byte order mark tells Excel that it is UTF-8.
 std::string csv_header() {

@@ -35,14 +35,16 @@ std::string_view html_style() {
       ;
 }
 
-std::string html_opening() {
+std::string html_head(std::string_view title, std::string_view style) {
   return fmt::format(
       "<!doctype html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n"
       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>Named entities</title>\n"
-      "<style>\n{}</style>\n</head>\n<body>\n<div class=\"tagged\">\n<main>\n",
-      html_style());
+      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>{}</title>\n"
+      "<style>\n{}</style>\n</head>\n<body>\n",
+      title, style);
 }
+
+std::string html_opening() { return html_head("Named entities", html_style()) + "<div class=\"tagged\">\n<main>\n"; }
 
 void render_html(const Document& document, Rendering& rendering, std::string& output) {
   constexpr size_t kMaxLinks = 50;

@@ -20,4 +20,16 @@ class Metrics {
   std::optional<File> events_;
 };
 
+struct CurvePoint {
+  double step;
+  double value;
+};
+/// The finite figures of a run by their key. Those of validation are all there; the others are means over runs of
+/// steps, so that each curve has at most a few hundred points.
+using Curves = std::map<std::string, std::vector<CurvePoint>>;
+
+Curves read_curves(const Path& folder);
+/// That of the model which a fine-tuning run keeps.
+std::optional<double> best_development_f1(const Curves& curves);
+
 }  // namespace kronika::train

@@ -79,7 +79,8 @@ void RepeatedLines::slide(Window& window, size_t begin, size_t end) {
       if (!key.counts) continue;
       Votes& votes = window.votes[key.hash];
       votes.edges += key.at_edge ? sign : 0;
-      if ((votes.pages += sign) == 0) window.votes.erase(key.hash);
+      votes.pages += sign;
+      if (votes.pages == 0) window.votes.erase(key.hash);
     }
   };
   while (window.end < end) vote(window.end++, 1);
