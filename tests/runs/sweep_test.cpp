@@ -87,7 +87,8 @@ TEST_F(Sweep, EachStageStartsFromTheOneSelectedByDevelopmentScore) {
                         fmt::format("token-classification.*train . `train.conll`.*learning_rate . `1e-09`.*{:.2f} .\n$",
                                     test_f1("target/seed-1"))));
   EXPECT_THAT(card, ::testing::Not(HasSubstr(scratch.path().string())));
-  EXPECT_THAT(read_file(scratch / "out/pretrain/seed-0/model/README.md"), ContainsRegex("fill-mask.*a perplexity of"));
+  EXPECT_THAT(read_file(scratch / "out/pretrain/seed-0/model/README.md"),
+              ContainsRegex("fill-mask.*with kronika [0-9]+\\.[0-9].*a perplexity of"));
 }
 
 TEST_F(Sweep, FoldsTestOnEverySentenceOnce) {

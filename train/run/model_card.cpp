@@ -76,8 +76,8 @@ void write_model_card(const Path& run, const Options& options) {
       card, fmt::format("---\npipeline_tag: {}\ntags:\n  - kronika\n---\n{}\n\n# {}\n\n{}, trained with kronika {}.\n\n"
                         "## Data\n\n| Role | Name |\n|---|---|\n{}\n## Recipe\n\n| Setting | Value |\n|---|---|\n{}{}",
                         tags_entities ? "token-classification" : "fill-mask", kCardMark, code_cell(published_name(run)),
-                        tags_entities ? "A model for named entities" : "A masked language model", kVersion, data,
-                        recipe, scores.empty() ? "" : "\n## Scores\n\n" + scores));
+                        tags_entities ? "A model for named entities" : "A masked language model", kronika::kVersion,
+                        data, recipe, scores.empty() ? "" : "\n## Scores\n\n" + scores));
 }
 
 }  // namespace kronika::train
