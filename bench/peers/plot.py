@@ -49,8 +49,8 @@ def draw(ratios: Ratios) -> str:
         y = BOTTOM - level * unit
         parts += [box(LEFT, y, WIDTH - LEFT - 10, 1, "#ddd"), text(LEFT - 8, y + 4, f"{level}x", "end")]
     for index, (size, shade) in enumerate(shades.items()):
-        x = WIDTH - 56 * (len(sizes) - index)
-        parts += [box(x, 17, 12, 12, shade), text(x + 16, 28, f"{size // 1000}k", "start")]
+        key = WIDTH - 56 * (len(sizes) - index)
+        parts += [box(key, 17, 12, 12, shade), text(key + 16, 28, f"{size // 1000}k", "start")]
     parts.append(text(WIDTH - 56 * len(sizes) - 10, 28, "Vocabulary", "end"))
     for index, (preset, by_size) in enumerate(ratios.items()):
         middle = LEFT + (index + 0.5) * (WIDTH - LEFT - 10) / len(ratios)
