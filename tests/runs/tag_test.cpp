@@ -110,25 +110,27 @@ TEST_F(TagArchive, StoppedAndKilledItEndsWithTheSameBytes) {
       return line;
     };
     const Path output = scratch / (format + "-broken");
-    int interruptions = 0;
-    for (const int signal : {SIGKILL, SIGTERM, SIGKILL}) {
+    constexpr std::array kSignals{SIGKILL, SIGTERM, SIGKILL};
+    for (size_t interruptions = 0, attempts = 0; interruptions < kSignals.size(); ++attempts) {
+      ASSERT_LT(attempts, 100);
+      const int signal = kSignals[interruptions];
       const std::string before = saved();
       Process process(kronika_command(to("-broken")));
       await([&] { return !process.running() || saved() != before; });
-      kill(process.id(), signal);
+      if (process.running()) kill(process.id(), signal);
       const int status = process.wait().status;
-      if (std::filesystem::exists(output)) break;
+      if (std::filesystem::remove_all(output) > 0) {  // the signal came too late
+        std::filesystem::remove_all(journal.parent_path());
+        continue;
+      }
       EXPECT_EQ(status, signal == SIGKILL ? 128 + SIGKILL : 75);
       ++interruptions;
     }
-    ASSERT_GT(interruptions, 0);
-    if (std::filesystem::exists(journal)) {
-      expect_refusal(run_kronika(to("-broken") + Words{"--shard", "1/2"}), 1, "was begun with another --shard");
-      const Outcome last = run_kronika(to("-broken"));
-      EXPECT_EQ(last.status, 1);
-      EXPECT_THAT(last.errors, ::testing::ContainsRegex("going on after.*skipped earlier: .*000x.xml.*120 documents"));
-      EXPECT_FALSE(std::filesystem::exists(journal.parent_path()));
-    }
+    expect_refusal(run_kronika(to("-broken") + Words{"--shard", "1/2"}), 1, "was begun with another --shard");
+    const Outcome last = run_kronika(to("-broken"));
+    EXPECT_EQ(last.status, 1);
+    EXPECT_THAT(last.errors, ::testing::ContainsRegex("going on after.*skipped earlier: .*000x.xml.*120 documents"));
+    EXPECT_FALSE(std::filesystem::exists(journal.parent_path()));
     EXPECT_TRUE(contents(output) == contents(scratch / (format + "-whole"))) << format;
   }
 }
