@@ -1,1 +1,1 @@
-kronika_test(tensor kronika_tensor kronika_gpu)
+kronika_test(tensor kronika_kernels kronika_gpu)
