@@ -229,7 +229,7 @@ TagOutcome tag_files(TagJob job) {
   std::optional<data::DocumentWriter> plain_writer;
   data::DocumentWriter* writer = nullptr;
   if (const auto& inputs = reader.fingerprint(); inputs && job.writing.goes_to_disk()) {
-    writer = journal.emplace(job.writing, identity_of(job, *inputs)).writer();
+    writer = journal.emplace(job.writing, std::async(std::launch::deferred, identity_of, job, *inputs)).writer();
     train::catch_stop_signals();
   } else if (!job.show) {
     writer = &plain_writer.emplace(job.writing);

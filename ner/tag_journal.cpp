@@ -14,7 +14,7 @@ constexpr const char* kJournalFile = "journal.json";
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TagPosition, file, items, disk_bytes, documents, entities, skipped, first_failures)
 
-TagJournal::TagJournal(const data::WriteOptions& options, Identity identity)
+TagJournal::TagJournal(const data::WriteOptions& options, std::shared_future<Identity> identity)
     : folder_(std::filesystem::weakly_canonical(normal_absolute(options.output.value())) += kUnfinishedSuffix),
       identity_(std::move(identity)) {
   if (!std::filesystem::exists(folder_ / kJournalFile)) options.check_output();
@@ -31,7 +31,7 @@ std::optional<std::string> TagJournal::load(bool overwrite) {
   if (!std::filesystem::exists(path)) return std::nullopt;
   try {
     const Json state = read_sealed_json(path, kJournalVersion);
-    for (const auto& [name, value] : identity_) {
+    for (const auto& [name, value] : identity_.get()) {
       require(state.at("identity").value(name, "") == value, "{}: this unfinished output was begun with {}",
               folder_.string(), name);
     }
@@ -45,7 +45,7 @@ std::optional<std::string> TagJournal::load(bool overwrite) {
 
 void TagJournal::save(const TagPosition& position) {
   lock_.value().check();
-  const Json state{{"identity", identity_}, {"position", position}, {"writer", writer_.value().save()}};
+  const Json state{{"identity", identity_.get()}, {"position", position}, {"writer", writer_.value().save()}};
   write_sealed_json(folder_ / kJournalFile, kJournalVersion, state);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 
 #include "data/annotation/write.h"
@@ -25,7 +26,8 @@ class TagJournal {
   using Identity = std::map<std::string, std::string>;
 
   /// Locks the folder. Another job's record is refused, or dropped if the options overwrite.
-  TagJournal(const data::WriteOptions& options, Identity identity);
+  /// The identity is asked for only to read or write a record, which a short job never does.
+  TagJournal(const data::WriteOptions& options, std::shared_future<Identity> identity);
   /// Removes the folder unless it holds a record to go on from.
   ~TagJournal();
   TagJournal(const TagJournal&) = delete;
@@ -42,7 +44,7 @@ class TagJournal {
   std::optional<std::string> load(bool overwrite);
 
   Path folder_;
-  Identity identity_;
+  std::shared_future<Identity> identity_;
   std::optional<train::RunLock> lock_;
   TagPosition start_;
   std::optional<data::DocumentWriter> writer_;

@@ -69,6 +69,7 @@ Profile profile_alone(const kernels::Context& context, const kernels::Limits& li
     context.stream().synchronize();
   };
 
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the timing changes them
   const kernels::Choices chosen = context.choices();
   const kernels::Observation timing(context, [&](const kernels::Work& work, const std::function<void()>& run) {
     if (work.parts.empty()) {

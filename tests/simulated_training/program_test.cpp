@@ -10,7 +10,7 @@ using ::testing::Pointwise;
 
 struct SimulatedProgram : Workspace {
   SimulatedProgram() {
-    command = {"env", "LD_PRELOAD=" KRONIKA_NCCL_STAND_IN, "KRONIKA_SIMULATED_MULTIPROCESSORS=4",
+    command = {"env", std::string("LD_PRELOAD=") + KRONIKA_NCCL_STAND_IN, "KRONIKA_SIMULATED_MULTIPROCESSORS=4",
                "XDG_CACHE_HOME=" + (scratch / "cache").string(), KRONIKA_SIMULATED_PROGRAM};
   }
 
