@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "data/corpus/ocr/ocr_file.h"
 #include "tests/fuzz/annotated_text.h"
 #include "tests/fuzz/target.h"
