@@ -216,7 +216,8 @@ TEST(Ocr, OtherProgramsEntitiesAreReadAndKept) {
       "<TextRegion><TextLine custom='readingOrder {index:0;} textStyle {offset:0; length:1;} person {offset:2; "
       "length:3; continued:true;}'>" +
       text_equiv("u Jan") +
-      "</TextLine><TextLine custom='readingOrder {index:1;} person {offset:0;length:3;continued:true;} place "
+      "</TextLine><TextLine custom='readingOrder {index:1;} cut {offset:0 person {offset:0;length:3;continued:true;} "
+      "place "
       "{offset:70; length:2;}'>" +
       text_equiv("Hus tu") + "</TextLine></TextRegion>");
   const std::string alto = alto_xml(alto_block({alto_word("u", 0, 0) + alto_word("Jan", 50, 0, "TAGREFS='t'"),

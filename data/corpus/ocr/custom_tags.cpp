@@ -51,7 +51,7 @@ std::vector<CustomTag> parse_custom_tags(std::string_view text) {
   std::vector<CustomTag> tags;
   for (size_t close = 0; (close = text.find('}')) != std::string_view::npos; text.remove_prefix(close + 1)) {
     const std::string_view head = text.substr(0, close);
-    const size_t open = head.find('{');
+    const size_t open = head.rfind('{');  // an earlier one was never closed
     if (open == std::string_view::npos) continue;
     const std::string_view before = without_trailing_space(head.substr(0, open));
     const size_t begin = before.find_last_of(" \t\n") + 1;
